@@ -1,0 +1,147 @@
+"""Accuracy and F1 as functions of per-label counts.
+
+Counts add up over relations, so the score without one document is one subtraction away. That is
+what makes the jackknife and the resampling tests cheap.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import ReportError
+
+__all__ = ["score"]
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+
+# The second-last axis of an array of counts; the last is the label.
+CORRECT, GOLD, PREDICTED = range(3)
+SCORINGS = ("any", "first")
+
+
+@dataclass(frozen=True)
+class Metric:
+    """Accuracy, or the mean F1 of the labels in `columns`."""
+
+    columns: tuple[int, ...] | None
+
+    def __call__(self, counts: Floats) -> Floats:
+        """[..., 3, labels] -> [...]. A label that is neither gold nor predicted has F1 0."""
+        if self.columns is None:
+            return _ratio(counts[..., CORRECT, :].sum(-1), counts[..., GOLD, :].sum(-1))
+        kept = counts[..., list(self.columns)]
+        f1 = _ratio(2 * kept[..., CORRECT, :], kept[..., GOLD, :] + kept[..., PREDICTED, :])
+        return np.asarray(f1.mean(-1))
+
+
+def _ratio(above: Floats, below: Floats) -> Floats:
+    return np.asarray(above / np.maximum(below, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Gold:
+    """The gold senses of a test set, as indices into `labels`."""
+
+    labels: tuple[str, ...]  # every label that is gold or predicted
+    first: Ints  # [relation]
+    accepted: NDArray[np.bool_]  # [distinct list of senses, label]
+    senses: Ints  # [relation] row of `accepted`
+
+    @classmethod
+    def encode(
+        cls, distinct: Sequence[Sequence[str]], rows: Ints, labels: Iterable[str], scoring: str
+    ) -> "Gold":
+        """Relation `i` has the senses `distinct[rows[i]]`."""
+        check_scoring(scoring)
+        index = {label: i for i, label in enumerate(labels)}
+        accepted = np.zeros((len(distinct), len(index)), dtype=bool)
+        for row, senses in enumerate(distinct):
+            counted = senses if scoring == "any" else senses[:1]
+            accepted[row, [index[sense] for sense in counted]] = True
+        first = np.array([index[senses[0]] for senses in distinct], dtype=np.intp)
+        return cls(tuple(index), first[rows], accepted, rows)
+
+    @property
+    def present(self) -> tuple[int, ...]:
+        """The labels with a gold instance: what macro-F1 averages over, whatever the model."""
+        return tuple(np.flatnonzero(self.accepted[np.unique(self.senses)].any(0)).tolist())
+
+    def against(self, predicted: Ints) -> Ints:
+        """The label each prediction is judged by: itself if it is accepted, else the first."""
+        return np.where(self.accepted[self.senses, predicted], predicted, self.first)
+
+    def counts(self, predicted: Ints, groups: Ints | None = None) -> Floats:
+        """One run's counts: [3, label], or [group, 3, label] with each relation's group."""
+        width = len(self.labels)
+        offset = 0 if groups is None else groups * width
+        size = width if groups is None else (int(groups.max()) + 1) * width
+        truth = self.against(predicted)
+        parts = ((offset + truth)[truth == predicted], offset + truth, offset + predicted)
+        stacked = np.stack(
+            [np.bincount(part, minlength=size).reshape(-1, width) for part in parts], axis=1
+        ).astype(np.float64)
+        return stacked[0] if groups is None else stacked
+
+    def metric(self, name: str) -> Metric | None:
+        """None for the F1 of a label that has no gold instance here."""
+        if name == "accuracy":
+            return Metric(None)
+        if name == "macro_f1":
+            return Metric(self.present)
+        columns = tuple(i for i in self.present if self.labels[i] == name.removeprefix("f1:"))
+        return Metric(columns) if columns else None
+
+
+def check_scoring(scoring: str) -> None:
+    if scoring not in SCORINGS:
+        raise ReportError(
+            f"unknown scoring {scoring!r}. Use 'any' (any gold sense counts as correct) "
+            "or 'first' (only the first does)."
+        )
+
+
+def full_name(metric: str, positive: str | None) -> str:
+    """Check a metric's name, and spell `f1` out as `f1:LABEL`."""
+    if metric == "f1" and positive is not None:
+        return f"f1:{positive}"
+    if metric == "f1":
+        raise ReportError(
+            "the metric 'f1' needs a one-against-rest task. Use 'macro_f1', or 'f1:LABEL' for "
+            "the F1 of one class."
+        )
+    if metric in ("accuracy", "macro_f1") or (metric.startswith("f1:") and metric[3:]):
+        return metric
+    raise ReportError(f"unknown metric {metric!r}. Choose from: accuracy, macro_f1, f1, f1:LABEL.")
+
+
+def score(
+    gold: Sequence[Sequence[str]],
+    predicted: Sequence[str],
+    *,
+    metric: str,
+    scoring: str = "any",
+    positive: str | None = None,
+) -> float:
+    """Score one run, as a fraction.
+
+    `gold` holds each relation's senses. `metric` is `accuracy`, `macro_f1`, `f1:LABEL`, or `f1`
+    for the class `positive`. With `scoring="any"` a prediction that matches any gold sense is
+    correct; with `"first"` only the first sense counts. The F1 of a class without gold is 0.
+    """
+    name = full_name(metric, positive)
+    if len(gold) != len(predicted) or len(gold) == 0:
+        raise ReportError(f"cannot score {len(predicted)} predictions on {len(gold)} relations.")
+    # A bare string is a sequence too, and would be scored letter by letter.
+    if any(isinstance(senses, str) or len(senses) == 0 for senses in gold):
+        raise ReportError("each relation's gold must be a list of one or more labels.")
+    distinct: dict[tuple[str, ...], int] = {}
+    rows = np.array([distinct.setdefault(tuple(senses), len(distinct)) for senses in gold])
+    labels = sorted(set(predicted).union(*distinct))
+    encoded = Gold.encode(list(distinct), rows, labels, scoring)
+    index = {label: i for i, label in enumerate(labels)}
+    counts = encoded.counts(np.array([index[label] for label in predicted]))
+    function = encoded.metric(name)
+    return 0.0 if function is None else float(function(counts))
