@@ -1,0 +1,94 @@
+"""Text to tokens, and tokens to numbers."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from sys import intern
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+# Texts remembered per process: the arguments of a corpus several times the PDTB's size.
+_REMEMBERED = 2**18
+
+# Scripts written without spaces are split into characters, which needs no dictionary.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--[{_UNSPACED}]]"
+_TOKEN = regex.compile(
+    rf"""(?V1x)
+      n't\b | '(?:s|m|d|re|ve|ll)\b     # English clitics, split as in the Treebank and GloVe
+    | \d+(?:[.,:]\d+)+                  # 3.5  1,000  9:30
+    | (?:[a-z]\.){{2,}}                 # u.s.  e.g.
+    | {_LETTER}+?(?=n't\b)
+    | {_LETTER}+
+    | \.{{2,}} | -{{2,}}
+    | (?=\S)\X                          # anything else, with its combining marks
+    """
+)
+_PLAIN = str.maketrans(
+    {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u200b": " "}
+    | dict.fromkeys("\u00ad\ufeff\u200e\u200f", "")
+)
+
+
+def normalise(text: str) -> str:
+    """Lower case, with one spelling for characters that only look different."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFKC", text.translate(_PLAIN)).lower()
+
+
+@lru_cache(_REMEMBERED)
+def tokenise(text: str) -> tuple[str, ...]:
+    """Lower-case tokens. Raw text and text that is already tokenised give the same ones."""
+    return tuple(token for chunk in normalise(text).split() for token in _split(chunk))
+
+
+@lru_cache(_REMEMBERED)
+def _split(chunk: str) -> tuple[str, ...]:
+    return tuple(map(intern, _TOKEN.findall(chunk)))
+
+
+class Vocabulary:
+    """Words and their ids. Id 0 is padding and id 1 any unknown word."""
+
+    PADDING = 0
+    UNKNOWN = 1
+    RESERVED = ("<pad>", "<unk>")  # the tokeniser splits these, so no text can spell them
+
+    def __init__(self, words: Sequence[str]) -> None:
+        """`words` is the `words` of a vocabulary made by `build`."""
+        self.words = list(words)
+        self.ids = {word: i for i, word in enumerate(self.words)}
+        self._encoded: dict[str, NDArray[np.int64]] = {}
+
+    @classmethod
+    def build(cls, texts: Iterable[str], min_count: int = 1) -> "Vocabulary":
+        """The words that occur `min_count` times or more, the most frequent first."""
+        counts = Counter(token for text in texts for token in tokenise(text))
+        ranked = sorted(counts, key=lambda word: (-counts[word], word))
+        return cls([*cls.RESERVED, *(word for word in ranked if counts[word] >= min_count)])
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def encode(self, text: str) -> NDArray[np.int64]:
+        """The ids of a text, read-only. An empty text counts as one unknown word."""
+        ids = self._encoded.get(text)
+        if ids is None:
+            known = [self.ids.get(token, self.UNKNOWN) for token in tokenise(text)]
+            ids = np.array(known or [self.UNKNOWN], dtype=np.int64)
+            ids.flags.writeable = False
+            if len(self._encoded) < _REMEMBERED:
+                self._encoded[text] = ids
+        return ids
+
+
+def shared_vocabulary(words: Sequence[str]) -> Vocabulary:
+    """One Vocabulary for all of a process's trials, so that each text is encoded once."""
+    return _vocabulary(tuple(words))
+
+
+_vocabulary = lru_cache(4)(Vocabulary)
