@@ -1,0 +1,30 @@
+"""The study schema, and the built-in spaces and studies. Internal: the public API is the YAML."""
+
+from .builtin import builtin_studies, default_space, study_template
+from .document import Origin, parse_yaml, scalar
+from .errors import SpecError
+from .space import Choice, Dimension, Entry, Range, Sweep, Value, read_entries
+from .study import CustomSetting, ModelEntry, Resources, SearchOptions, Study, read_study
+
+__all__ = [
+    "Choice",
+    "CustomSetting",
+    "Dimension",
+    "Entry",
+    "ModelEntry",
+    "Origin",
+    "Range",
+    "Resources",
+    "SearchOptions",
+    "SpecError",
+    "Study",
+    "Sweep",
+    "Value",
+    "builtin_studies",
+    "default_space",
+    "parse_yaml",
+    "read_entries",
+    "read_study",
+    "scalar",
+    "study_template",
+]

@@ -1,0 +1,25 @@
+"""The studies and default spaces that ship as YAML beside this file."""
+
+from pathlib import Path
+
+from .document import parse_yaml
+from .space import Entry, read_entries
+
+_HERE = Path(__file__).parent
+
+
+def builtin_studies() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((_HERE / "studies").glob("*.yaml"))}
+
+
+def default_space(model: str) -> dict[str, Entry]:
+    """Empty for a model that has nothing to tune, or is not built in."""
+    for path in (_HERE / "spaces").glob("*.yaml"):
+        if path.stem == model:
+            text = path.read_text(encoding="utf-8")
+            return read_entries(*parse_yaml(text, f"the default space of {model}"))
+    return {}
+
+
+def study_template() -> str:
+    return (_HERE / "template.yaml").read_text(encoding="utf-8")

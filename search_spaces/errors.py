@@ -1,0 +1,5 @@
+"""The error for a study file or search space that cannot be used."""
+
+
+class SpecError(ValueError):
+    """The message names the file, line and key, and the fix."""

@@ -1,0 +1,161 @@
+"""The schema of a study file. Names of models and parameters are checked by the harness."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from .document import Origin
+from .space import Entry, read_entries
+from .validation import Section
+
+MAX_TRIALS = 100_000
+MAX_SEEDS = 1000
+
+
+class SearchOptions(Section):
+    """The search that every model gets, on every fold."""
+
+    sampler: Literal["tpe", "random", "qmc", "cmaes", "gp", "grid"] = "tpe"
+    pruner: Literal["none", "asha", "median"] = "none"
+    trials: int | None = Field(default=None, ge=1, le=MAX_TRIALS)
+    minutes: float | None = Field(default=None, gt=0)
+    seed: int = Field(default=0, ge=0, lt=1_000_000)
+    seeds_per_trial: int = Field(default=1, ge=1, le=100)
+    tune: Literal["per-fold", "once"] = "per-fold"
+    pretrain_trials: int = Field(default=0, ge=0)
+    startup_trials: int = Field(default=8, ge=1)
+    grid_points: int = Field(default=3, ge=2, le=1000)
+    default_spaces: bool = True
+    reproducible: bool = True
+    lag: int = Field(default=4, ge=1)
+
+    @property
+    def trial_budget(self) -> int | None:
+        """None where only time, or the size of the grid, ends the search."""
+        unbounded = self.minutes is not None or self.sampler == "grid"
+        return self.trials or (None if unbounded else 20)
+
+    @model_validator(mode="after")
+    def _room_after_pretraining(self) -> Self:
+        if self.pretrain_trials and (self.trial_budget or 0) <= self.pretrain_trials:
+            raise ValueError("pretrain_trials is part of `trials`, so `trials` must be larger.")
+        if self.pretrain_trials and self.minutes is not None:
+            raise ValueError("a staged search is budgeted by `trials`; remove `minutes`.")
+        return self
+
+
+class Resources(Section):
+    cpus_per_trial: int = Field(default=1, ge=1)
+    gpus_per_trial: float = Field(default=0, ge=0, le=1)
+    max_concurrent: int | None = Field(default=None, ge=1)
+    wait_for_nodes: bool = False
+    cache_gb: float = Field(default=2, ge=0)
+
+    @model_validator(mode="after")
+    def _schedulable(self) -> Self:
+        if 0 < self.gpus_per_trial < 0.001:
+            raise ValueError("gpus_per_trial must be 0 or at least 0.001.")
+        return self
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str | int) else value
+
+
+Parts = Annotated[list[str | int], BeforeValidator(_listed), Field(min_length=1)]
+Names = Annotated[list[str], BeforeValidator(_listed)]
+
+
+class CustomSetting(Section):
+    """A split by sections (`2`, `2-20`) or document names."""
+
+    name: str = Field(min_length=1)
+    train: Parts
+    dev: Parts
+    test: Parts
+
+
+class _Keys(Section):
+    data: str | None = None
+    format: str | None = None
+    encoding: str | None = None
+    task: str | list[str] | None = None
+    settings: Annotated[list[Any], BeforeValidator(_listed)] = []
+    settings_if_offered: Names = []
+    metric: Literal["macro_f1", "accuracy", "f1"] | None = None
+    scoring: Literal["any", "first"] = "any"
+    baseline: str | None = None
+    search: Any = None
+    seeds: int = Field(default=5, ge=1, le=MAX_SEEDS)
+    resources: Any = None
+    shared: Any = None
+    models: Any
+
+
+@dataclass(frozen=True)
+class ModelEntry:
+    """`model` is the registered name or `file.py:Class`; by default it is the row's name."""
+
+    model: str
+    params: Mapping[str, Entry]
+
+
+@dataclass(frozen=True)
+class Study:
+    origin: Origin
+    data: str | None
+    format: str | None
+    encoding: str | None
+    task: str | list[str] | None
+    settings: list[str | CustomSetting]
+    settings_if_offered: list[str]
+    metric: str | None
+    scoring: str
+    baseline: str | None
+    search: SearchOptions
+    seeds: int
+    resources: Resources
+    shared: Mapping[str, Entry]
+    models: Mapping[str, ModelEntry]
+
+
+def read_study(raw: object, origin: Origin) -> Study:
+    keys = _Keys.read(raw, origin)
+    settings = [
+        item if isinstance(item, str) else CustomSetting.read(item, origin, ("settings", index))
+        for index, item in enumerate(keys.settings)
+    ]
+    names = [item if isinstance(item, str) else item.name for item in settings]
+    if len(set(names)) < len(names):
+        raise origin.error(["settings"], "lists a setting twice.")
+    sections = {
+        "settings": settings,
+        "search": SearchOptions.read(_or_empty(keys.search), origin, ["search"]),
+        "resources": Resources.read(_or_empty(keys.resources), origin, ["resources"]),
+        "shared": read_entries(keys.shared, origin, ["shared"]),
+        "models": _models(keys.models, origin),
+    }
+    return Study(origin=origin, **(dict(keys) | sections))
+
+
+def _or_empty(section: object) -> object:
+    return {} if section is None else section
+
+
+def _models(raw: object, origin: Origin) -> dict[str, ModelEntry]:
+    if isinstance(raw, list) and all(isinstance(name, str) for name in raw):
+        if len(set(raw)) < len(raw):
+            raise origin.error(["models"], "lists a model twice.")
+        raw = dict.fromkeys(raw)
+    if not isinstance(raw, dict) or not raw:
+        raise origin.error(["models"], "expected a list of names, or one `name:` line a model.")
+    models = {}
+    for name, given in raw.items():
+        params = read_entries(given, origin, ("models", name))
+        model = params.pop("model", name)
+        if not isinstance(model, str) or not name.strip():
+            raise origin.error(("models", name, "model"), "expected the name of a model.")
+        models[name] = ModelEntry(model, params)
+    return models

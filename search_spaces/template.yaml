@@ -1,0 +1,33 @@
+# A discotune study. Run it with `discotune run FILE`; add --dry-run to see the plan first.
+
+# `demo` (synthetic), `gdtb` (downloaded once), or a path relative to this file: a corpus folder,
+# or your own table with the columns arg1, arg2 and label.
+data: demo
+
+# level1, level2, temporal-vs-rest and its siblings, or `labels` for the corpus's own.
+# task: level1
+
+# How to split: lin, ji, ji-adapt, official, cv, kim-cv. Without this key, the corpus's usual one.
+# settings: [ji, cv]
+
+metric: macro_f1          # or accuracy
+baseline: linear          # every other model is tested against this one
+
+search:                   # every model gets this same budget
+  sampler: tpe            # tpe, random, qmc, cmaes, gp or grid
+  pruner: asha            # asha, median or none
+  trials: 8
+seeds: 5                  # fresh seeds for each winner; only these see the test set
+
+resources:
+  cpus_per_trial: 1
+  gpus_per_trial: 0       # 0.25 puts four trials on each GPU
+
+# `discotune models` lists the models; `discotune models NAME` its parameters and default space.
+models:
+  majority:
+  linear:                 # nothing given: its default space
+  implicit-only:          # what is given replaces that part of the default space
+    lr: {low: 1e-4, high: 1e-2, log: true}
+    batch_size: {choices: [32, 64]}
+    max_epochs: 5         # fixed

@@ -1,0 +1,44 @@
+"""The base of every section of a study file, and pydantic's errors as one located sentence."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import Any, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from .document import Origin
+
+
+class Section(BaseModel):
+    # Strict, so that `trials: true` or `seeds: 2.5` is an error and not a guess.
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    @classmethod
+    def read(cls, raw: object, origin: Origin, path: Sequence[str | int] = ()) -> Self:
+        """Validate `raw`, found at `path` in the document."""
+        if not isinstance(raw, dict):
+            keys = ", ".join(cls.model_fields)
+            raise origin.error(path, f"expected `key: value` lines, with keys from: {keys}.")
+        for key in raw:
+            if key not in cls.model_fields:
+                raise origin.error((*path, key), f"unknown key.{_nearest(key, cls.model_fields)}")
+        try:
+            return cls.model_validate(raw)
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = first["loc"][:1]
+            problem = first["msg"].removeprefix("Value error, ")
+            if first["type"] == "missing":
+                problem = "this key is required."
+            elif first["type"] == "literal_error":
+                options = get_args(cls.model_fields[str(key[0])].annotation)
+                problem = f"unknown value {first['input']!r}.{_nearest(first['input'], options)}"
+            elif first["type"] != "value_error":
+                problem = f"{problem}, not {repr(first['input'])[:60]}."
+            raise origin.error((*path, *key), problem) from None
+
+
+def _nearest(name: object, known: Any) -> str:
+    close = get_close_matches(str(name).lower(), list(known), n=1, cutoff=0.5)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return f"{hint} Choose from: {', '.join(known)}."
