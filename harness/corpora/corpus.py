@@ -1,0 +1,222 @@
+"""A corpus, and the collector through which every reader builds one."""
+
+import hashlib
+import re
+import sys
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ..errors import InputError, unknown
+from .relation import Relation
+from .senses import edition_of, standard_sense
+
+# `unknown` is for files that do not record the type.
+TYPES = ("explicit", "implicit", "altlex", "altlexc", "unknown")
+_SENSELESS = {"entrel": "EntRel", "norel": "NoRel", "hypophora": "Hypophora"}
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation"), "dev"),
+    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("test2", "ood"), "test2"),
+    "unused": "",
+}
+_SECTIONED = re.compile(r"(?:wsj|synthetic)_([01][0-9]|2[0-4])[0-9]{2}", re.IGNORECASE)
+
+MASKED = "masked text (underscores in place of words)"
+BAD_SENSE = "bad sense (under none of the four PDTB classes)"
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Usable relations, sorted by document and id, and an account of what was left out.
+
+    `splits` maps a relation's id to its part of the corpus's own split. `digest` covers the
+    relations and that split, and depends on neither the location nor the order of the files.
+    """
+
+    name: str
+    relations: tuple[Relation, ...] = field(repr=False)
+    skipped: Mapping[str, int]
+    warnings: tuple[str, ...]
+    digest: str
+    synthetic: bool
+    edition: str | None
+    credit: str
+    format: str
+    splits: Mapping[str, str] = field(repr=False)
+
+
+def section_of(doc: str) -> int | None:
+    """The section, 0 to 24, of a document named as in the PDTB."""
+    match = _SECTIONED.fullmatch(doc)
+    return int(match[1]) if match else None
+
+
+def split_named(name: str) -> str | None:
+    return _SPLITS.get(name.lower())
+
+
+def split_in(name: str) -> str | None:
+    """The part that a file or folder name such as `eng.pdtb.gum_dev` gives, if exactly one."""
+    found = {split_named(word) for word in re.split(r"[\W_]+", name)} - {None, ""}
+    return found.pop() if len(found) == 1 else None
+
+
+def tidy(text: str) -> str:
+    """One line with single spaces, so that a text is the same in every file format."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.replace("\ufeff", ""))
+    return " ".join(text.split())
+
+
+def fingerprint(*texts: str) -> str:
+    return hashlib.blake2b("\0".join(texts).encode(), digest_size=6).hexdigest()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def is_masked(text: str) -> bool:
+    return "_" in text and not text.strip("_ \n\r\t\ufeff")
+
+
+class Collector:
+    """Applies the rules that all formats share, and counts every row that it leaves out."""
+
+    def __init__(self, encoding: str | None = None) -> None:
+        self.encoding = encoding
+        self.credit = ""
+        self._rows: list[tuple[Relation, str | None]] = []
+        self._skipped: Counter[str] = Counter()
+        self._warnings: list[str] = []
+        self._notes: dict[str, tuple[int, str]] = {}
+        self._senses: dict[tuple[str, ...], tuple[str, ...]] = {}
+        self._files: dict[str, Path] = {}
+
+    def skip(self, reason: str) -> None:
+        self._skipped[reason] += 1
+
+    def warn(self, message: str) -> None:
+        if message not in self._warnings:
+            self._warnings.append(message)
+
+    def note(self, problem: str, where: str) -> None:
+        """Count one case of a problem. All its cases become one warning, which shows the first."""
+        count, first = self._notes.get(problem, (0, where))
+        self._notes[problem] = count + 1, first
+
+    def claim(self, doc: str, path: Path) -> None:
+        """Refuse a second file for one document, whose relations would be counted twice."""
+        first = self._files.setdefault(doc, path)
+        if first is not path and first != path:
+            raise InputError(
+                f"document {doc!r} is in both {first} and {path}. "
+                "Pass a folder that holds one copy of the corpus."
+            )
+
+    def add(
+        self,
+        path: Path,
+        line: int,
+        *,
+        doc: str,
+        type: str,
+        arg1: str,
+        arg2: str,
+        connective: str,
+        senses: Iterable[str],
+        id: str = "",
+        split: str | None = None,
+        own_labels: bool = False,
+    ) -> None:
+        """Keep one row or count why not. `own_labels` keeps senses exactly as they are."""
+        kind = type.strip().lower()
+        if kind in _SENSELESS:
+            return self.skip(f"type {_SENSELESS[kind]} (carries no sense)")
+        if kind not in TYPES:
+            problem = unknown("relation type", type[:40], [*TYPES, *_SENSELESS])
+            raise InputError(f"{path}, line {line}: {problem}")
+        arg1, arg2 = tidy(arg1), tidy(arg2)
+        if not arg1 or not arg2:
+            return self.skip("empty argument")
+        if is_masked(arg1) and is_masked(arg2):
+            return self.skip(MASKED)
+        given = [sense for sense in map(tidy, senses) if sense]
+        if not given:
+            return self.skip("no label")
+        kept = given if own_labels else [s for s in map(standard_sense, given) if s]
+        if not kept:
+            return self.skip(BAD_SENSE)
+        if len(kept) < len(given):
+            self.note(
+                "A sense under none of the four PDTB classes was dropped, and the other one kept",
+                f"{path.name}, line {line}",
+            )
+        labels = tuple(dict.fromkeys(kept))
+        relation = Relation(
+            id=id,
+            doc=sys.intern(doc),
+            type=sys.intern(kind),
+            arg1=arg1,
+            arg2=arg2,
+            connective=sys.intern(tidy(connective)),
+            senses=self._senses.setdefault(labels, labels),
+        )
+        self._rows.append((relation, split))
+        return None
+
+    def corpus(self, name: str, format: str, edition: str | None = None) -> Corpus:
+        """Finish. `edition` is the one to assume if the senses fit both."""
+        skipped = dict(sorted(self._skipped.items()))
+        if masked := skipped.get(MASKED):
+            self.warn(
+                f"Skipped {counted(masked, 'relation')} whose text the publisher masked with "
+                "underscores. The corpus's own instructions say how to restore it."
+            )
+        if not self._rows:
+            reasons = "; ".join(f"{count:,} for {reason}" for reason, count in skipped.items())
+            raise InputError(
+                f"{name} has no usable relation."
+                + (f" Skipped: {reasons}." if reasons else "")
+                + (" Restore the text as the corpus's own instructions say." if masked else "")
+            )
+        for problem, (count, first) in self._notes.items():
+            self.warn(f"{problem}: {counted(count, 'case')}, first at {first}.")
+
+        self._assign_ids()
+        self._rows.sort(key=lambda row: (row[0].doc, row[0].id))
+        digest = hashlib.sha256()
+        for r, split in self._rows:
+            fields = (r.id, r.doc, r.type, r.arg1, r.arg2, r.connective, split or "", *r.senses)
+            digest.update(("\0".join(fields) + "\n").encode())
+        relations = tuple(relation for relation, _ in self._rows)
+        docs = {relation.doc for relation in relations}
+        return Corpus(
+            name=name,
+            relations=relations,
+            skipped=skipped,
+            warnings=tuple(self._warnings),
+            digest=digest.hexdigest(),
+            synthetic=all(re.fullmatch(r"synthetic_\d{4}", doc) for doc in docs),
+            edition=edition_of(Counter(s for r in relations for s in r.senses), edition),
+            credit=self.credit,
+            format=format,
+            splits={relation.id: split for relation, split in self._rows if split},
+        )
+
+    def _assign_ids(self) -> None:
+        """Name relations by content, since formats number and order them differently."""
+        # Rows that share a text are numbered in an order that the file's order cannot change.
+        self._rows.sort(key=lambda row: (row[0].senses, row[1] or ""))
+        seen: Counter[str] = Counter()
+        for position, (r, split) in enumerate(self._rows):
+            if not r.id:
+                name = f"{r.doc}:{fingerprint(r.type, r.arg1, r.arg2, r.connective)}"
+                seen[name] += 1
+                if seen[name] > 1:
+                    name = f"{name}-{seen[name]}"
+                self._rows[position] = replace(r, id=name), split

@@ -1,0 +1,142 @@
+"""From a name or a path to a corpus, and from a corpus back to JSON Lines."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from pathlib import Path
+
+from ...reports.errors import ReportError
+from ..errors import InputError, unknown
+from .corpus import Collector, Corpus
+from .readers import FORMATS
+from .readers.table import read_unlabelled
+from .relation import Relation
+from .synthetic import synthetic_corpus
+
+BUILT_IN = ("demo", "gdtb")
+MAX_ENTRIES = 200_000
+_FORMAT_ALIASES = {
+    **dict.fromkeys(("csv", "tsv", "jsonl"), "table"),
+    "disrpt": "rels",
+    "pdtb2": "pdtb",
+    "pdtb3": "standoff",
+}
+
+
+def load_corpus(
+    source: str | Path, *, format: str | None = None, encoding: str | None = None
+) -> Corpus:
+    """Read `demo`, `gdtb` (downloaded on first use), or the file or folder at a path.
+
+    The format and the encoding are detected unless given. A built-in name must be a string:
+    `Path("demo")` and "./demo" mean the folder.
+    """
+    if format is not None:
+        format = _FORMAT_ALIASES.get(format.lower(), format.lower())
+        if format not in FORMATS:
+            raise InputError(unknown("format", format, FORMATS))
+    if source == "demo":
+        return synthetic_corpus()
+    if source == "gdtb":
+        from .fetch import fetch_corpus
+
+        name, path = "gdtb", fetch_corpus("gdtb").path
+    else:
+        path = _existing(source)
+        name = path.name
+    with _as_input_errors():
+        format, files = _detect(path, format)
+        collector = Collector(encoding)
+        FORMATS[format].read(files, collector)
+        return collector.corpus(name, format, FORMATS[format].edition)
+
+
+def export_relations(
+    source: str | Path, *, format: str | None = None, encoding: str | None = None
+) -> Iterator[str]:
+    """Every usable relation as a line of JSON, without a line end. Loads before it returns."""
+    return json_lines(load_corpus(source, format=format, encoding=encoding))
+
+
+def json_lines(corpus: Corpus) -> Iterator[str]:
+    """The export of a corpus that is already loaded. ASCII, so that no terminal can spoil it."""
+    for relation in corpus.relations:
+        record = {name: getattr(relation, name) for name in Relation.__slots__}
+        if corpus.splits:
+            record["split"] = corpus.splits.get(relation.id, "unused")
+        yield json.dumps(record)
+
+
+def read_pairs(path: str | Path, *, encoding: str | None = None) -> list[Relation]:
+    """Unlabelled pairs from a table with `arg1`, `arg2` and perhaps `id`, in the file's order.
+
+    Without ids, they are numbered from 1.
+    """
+    with _as_input_errors():
+        return read_unlabelled(Path(path), encoding)
+
+
+@contextmanager
+def _as_input_errors() -> Iterator[None]:
+    try:
+        yield
+    except ReportError as error:
+        raise InputError(str(error)) from None
+    except OSError as error:
+        raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from None
+
+
+def _existing(source: str | Path) -> Path:
+    # Not resolved: a linked file keeps its own name, and /dev/stdin stays readable.
+    path = Path(os.path.normpath(Path(os.path.expanduser(source)).absolute()))  # noqa: PTH111
+    if str(source) and os.path.exists(path):  # noqa: PTH110 (Path.exists raises on odd names)
+        return path
+    known = list(BUILT_IN)
+    if os.access(path.parent, os.R_OK) and path.parent.is_dir():
+        known += [entry.name for entry in path.parent.iterdir()]
+    nearest = get_close_matches(path.name, known, n=1) or get_close_matches(
+        path.name.lower(), known, n=1
+    )
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    raise InputError(
+        f"the corpus {str(source)!r} does not exist.{hint} "
+        f"Give a file, a folder, or one of: {', '.join(BUILT_IN)}."
+    )
+
+
+def _detect(path: Path, format: str | None) -> tuple[str, list[Path]]:
+    if not path.is_dir():
+        found = (name for name, reader in FORMATS.items() if reader.matches(path))
+        return format or next(found, "table"), [path]
+    files = _files_under(path)
+    for name in [format] if format else FORMATS:
+        if matching := list(filter(FORMATS[name].matches, files)):
+            return name, matching
+    raise InputError(
+        f"{path} holds no {f'{format} ' if format else ''}corpus. Known formats: `gold` or `ann` "
+        "beside `raw`; .pdtb, .pipe or .rels files; pdtb2.csv; CoNLL's relations.json; and CSV, "
+        "TSV or JSON Lines with the columns arg1, arg2 and label."
+    )
+
+
+def _files_under(root: Path) -> list[Path]:
+    """All files but hidden ones, in a fixed order. Links are followed, each folder once."""
+    files: list[Path] = []
+    visited = set()
+    pending = [root]
+    while pending:
+        folder = pending.pop()
+        if (real := folder.resolve()) in visited:
+            continue
+        visited.add(real)
+        with os.scandir(folder) as entries:
+            for entry in sorted(entries, key=lambda entry: entry.name):
+                if not entry.name.startswith((".", "~$", "__MACOSX")):
+                    (pending if entry.is_dir() else files).append(folder / entry.name)
+        if len(files) + len(visited) > MAX_ENTRIES:
+            raise InputError(
+                f"{root} holds more than {MAX_ENTRIES:,} files. Pass the corpus's own folder."
+            )
+    return sorted(files)

@@ -1,0 +1,62 @@
+"""The JSON Lines of the CoNLL-2015 and 2016 shared tasks."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ....reports.reading import Source, json_records, read_source
+from ..corpus import Collector, split_in, tidy
+
+
+def matches(file: Path) -> bool:
+    if file.suffix.lower() not in (".json", ".jsonl"):
+        return False
+    try:
+        with file.open("rb") as stream:
+            return b'"RawText"' in stream.read(1 << 16).replace(b"\0", b"")
+    except OSError:
+        return False
+
+
+def read(files: Sequence[Path], out: Collector) -> None:
+    # A release also holds copies without senses, a sample output, and a trial folder that
+    # repeats a training document.
+    files = [f for f in files if f.name in ("relations.json", "pdtb-data.json")] or files
+    files = [f for f in files if "trial" not in f.parent.name.lower()] or files
+    for file in files:
+        split = split_in(file.parent.name) if len(files) > 1 else None
+        if split == "test" and "blind" in file.parent.name.lower():
+            split = "test2"
+        source = read_source(file, encoding=out.encoding, fallback="latin-1")
+        for line, record in json_records(source):
+            doc, kind = (_text(source, line, record, key).strip() for key in ("DocID", "Type"))
+            senses = record.get("Sense")
+            if not isinstance(senses, list) or not all(isinstance(s, str) for s in senses):
+                raise source.error(line, "'Sense' must be a list of senses.")
+            if not kind and not senses:
+                raise source.error(line, "the type and sense are blank. Pass relations.json.")
+            if not doc:
+                raise source.error(line, "'DocID' is empty.")
+            out.claim(doc, file)
+            out.add(
+                file,
+                line,
+                doc=tidy(doc),
+                type=kind,
+                arg1=_text(source, line, record, "Arg1", "RawText"),
+                arg2=_text(source, line, record, "Arg2", "RawText"),
+                connective=_text(source, line, record, "Connective", "RawText"),
+                senses=senses,
+                split=split,
+            )
+
+
+def _text(source: Source, line: int, record: Any, *keys: str) -> str:
+    for key in keys:
+        record = record.get(key) if isinstance(record, dict) else None
+    # Some derived files list an implicit relation's connectives.
+    if keys[0] == "Connective" and isinstance(record, list):
+        record = record[0] if record else ""
+    if not isinstance(record, str):
+        raise source.error(line, f"{'.'.join(keys)!r} is missing or is not text.")
+    return record

@@ -1,0 +1,98 @@
+"""Find the reading of a raw text under which stand-off offsets land on whole words."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ....reports.reading import read_bytes
+from ....reports.reading.text import decode, unicode_encoding
+from ...errors import InputError
+from ..corpus import Collector, is_masked
+
+Spans = tuple[tuple[int, int], ...]
+
+# Annotators slip now and then (one span in 300 of TED-MDB). A wrong reading spoils most.
+_MOST_MISFITS = 0.25
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """The spans of one relation that can be checked, and the word they should contain."""
+
+    line: int
+    spans: Spans
+    word: str = ""
+    is_connective: bool = False
+
+
+def text_at(text: str, spans: Spans) -> str:
+    return " ".join(text[start:end] for start, end in spans)
+
+
+def aligned_text(raw: Path, annotations: Path, anchors: Sequence[Anchor], out: Collector) -> str:
+    """The text of `raw`, read so that the offsets fit. An error if no reading makes them."""
+    best: tuple[list[Anchor], str, str] | None = None
+    for departure, text in _readings(raw, out.encoding):
+        if is_masked(text):
+            return text
+        misfits = [anchor for anchor in anchors if not _fits(text, anchor)]
+        if best is None or len(misfits) < len(best[0]):
+            best = misfits, departure, text
+        if not misfits:
+            break
+    assert best is not None
+    misfits, departure, text = best
+
+    if len(misfits) > max(1, _MOST_MISFITS * len(anchors)) or 0 < len(misfits) == len(anchors):
+        first = next((anchor for anchor in misfits if anchor.is_connective), misfits[0])
+        expected = f" in place of {first.word!r}" if first.word else ""
+        advice = "Leave out the encoding, or name another" if out.encoding else "Name its encoding"
+        raise InputError(
+            f"{annotations}, line {first.line}: the offsets do not fit {raw}. They give "
+            f"{text_at(text, first.spans)[:40]!r}{expected}, and {len(misfits)} of {len(anchors)} "
+            f"relations are cut mid-word. {advice}, or restore the raw file if it was edited."
+        )
+    if departure:
+        out.note(f"Offsets fit a raw file only {departure}, so it was read that way", raw.name)
+    for anchor in misfits:
+        if anchor.is_connective:
+            where = f"{annotations.name}, line {anchor.line}"
+            out.note("A connective's offsets do not match a whole word (kept as it is)", where)
+    return text
+
+
+def _readings(path: Path, encoding: str | None) -> Iterator[tuple[str, str]]:
+    """Possible texts, each with how it departs from the annotation tool's rule.
+
+    That rule comes first: a byte-order mark is character 0, and CRLF is one character.
+    """
+    data = read_bytes(path)
+    encoding = encoding or unicode_encoding(data)
+    if encoding:
+        decodings = [("", decode(data, encoding, path))]
+    else:
+        try:
+            decodings = [("", data.decode()), ("as Latin-1", data.decode("latin-1"))]
+        except UnicodeDecodeError:
+            decodings = [("", data.decode("latin-1"))]
+    for decoding, text in decodings:
+        for ends, body in (("", text.replace("\r\n", "\n")), ("with CRLF as two characters", text)):
+            if body.startswith("\ufeff"):
+                other = "without its byte-order mark", body[1:]
+            else:
+                other = "with a byte-order mark put back", "\ufeff" + body
+            for mark, reading in (("", body), other):
+                yield " and ".join(filter(None, (decoding, ends, mark))), reading
+
+
+def _fits(text: str, anchor: Anchor) -> bool:
+    for start, end in anchor.spans:
+        if end > len(text) or _inside_word(text, start) or _inside_word(text, end):
+            return False
+    return not anchor.word or anchor.word.casefold() in text_at(text, anchor.spans).casefold()
+
+
+def _inside_word(text: str, offset: int) -> bool:
+    # Only letters that have case count, since Chinese and Thai put no space between words.
+    pair = text[offset - 1 : offset + 1] if offset else ""
+    return len(pair) == 2 and all(letter.islower() or letter.isupper() for letter in pair)

@@ -1,0 +1,121 @@
+"""The PDTB 2.0 in the LDC's own `.pdtb` files: one block of lines for each relation."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ....reports.reading import Source, read_source
+from ..corpus import Collector
+
+Lines = list[tuple[int, str]]
+
+_RULE = "_" * 56
+_MARKER = re.compile(r"____([A-Za-z]+[12]?)____")
+_SPAN_LIST = re.compile(r"\d+\.\.\d+")
+_TEXT, _END_OF_TEXT, _FEATURES = "#### Text ####", "#" * 14, "#### Features ####"
+
+
+def matches(file: Path) -> bool:
+    return file.suffix.lower() == ".pdtb"
+
+
+def read(files: Sequence[Path], out: Collector) -> None:
+    for file in files:
+        out.claim(file.stem, file)
+        source = read_source(file, encoding=out.encoding, fallback="latin-1")
+        for parts in _relations(source):
+            _add(source, parts, out)
+
+
+def _relations(source: Source) -> Iterator[dict[str, Lines]]:
+    """The parts of each relation (its type, Arg1, Arg2, Sup1, Sup2), marker line first."""
+    parts: dict[str, Lines] = {}
+    current: Lines | None = None
+    text_began = number = 0
+    for number, line in source.lines():
+        line = line.strip()
+        if line == _RULE:
+            if text_began:
+                break
+            if parts:
+                yield parts
+            parts, current = {}, None
+            continue
+        if not text_began and (marker := _MARKER.fullmatch(line)):
+            if marker[1] in parts or (parts and marker[1][:3] not in ("Arg", "Sup")):
+                raise source.error(number, f"{line} needs a line of 56 underscores before it.")
+            current = parts[marker[1]] = []
+        if current is None:
+            raise source.error(number, "expected a relation type such as ____Implicit____.")
+        current.append((number, line))
+        if line == _TEXT:
+            if text_began:
+                break
+            text_began = number
+        elif line == _END_OF_TEXT:
+            text_began = 0
+    if text_began:
+        raise source.error(text_began, f"this text is not closed by a line {_END_OF_TEXT}.")
+    if parts:
+        yield parts
+
+
+def _add(source: Source, parts: dict[str, Lines], out: Collector) -> None:
+    kind, head = next(iter(parts.items()))
+    start = head[0][0]
+    for name in ("Arg1", "Arg2"):
+        if name not in parts:
+            raise source.error(start, f"this relation has no ____{name}____.")
+    connective = ""
+    senses: list[str] = []
+    if kind in ("Explicit", "Implicit", "AltLex"):
+        rows = [[item.strip() for item in line.split(",")] for line in _sense_lines(source, head)]
+        if kind == "AltLex":
+            senses = [sense for row in rows for sense in row]
+        elif rows:
+            connectives, senses = _part_senses(rows)
+            connective = connectives[0]
+        if kind != "Implicit":
+            connective = _text(source, head)
+    out.add(
+        source.path,
+        start,
+        doc=source.path.stem,
+        type=kind,
+        arg1=_text(source, parts["Arg1"]),
+        arg2=_text(source, parts["Arg2"]),
+        connective=connective,
+        senses=senses,
+    )
+
+
+def _part_senses(rows: Sequence[Sequence[str]]) -> tuple[list[str], list[str]]:
+    """Part lines of the form `connective, sense[, sense]`. A connective may contain a comma."""
+    connectives, senses = [], []
+    for row in rows:
+        first = next((at for at in range(1, len(row)) if row[at][:1].isupper()), 1)
+        connectives.append(", ".join(row[:first]))
+        senses += row[first:]
+    return connectives, senses
+
+
+def _text(source: Source, part: Lines) -> str:
+    """The part's own text. One that comes after its features belongs to an attribution."""
+    lines = [line for _, line in part]
+    if _TEXT not in lines or _FEATURES in lines[: lines.index(_TEXT)]:
+        raise source.error(part[0][0], f"{lines[0]} has no {_TEXT} block.")
+    start = lines.index(_TEXT) + 1
+    return " ".join(lines[start : lines.index(_END_OF_TEXT, start)])
+
+
+def _sense_lines(source: Source, head: Lines) -> list[str]:
+    """What follows the attribution: one line of values, then perhaps a selection."""
+    lines = [line for _, line in head]
+    if _FEATURES not in lines:
+        raise source.error(head[0][0], f"this relation has no {_FEATURES} line.")
+    rest = lines[lines.index(_FEATURES) + 2 :]
+    if rest and _SPAN_LIST.match(rest[0]):
+        if _END_OF_TEXT not in rest:
+            raise source.error(head[0][0], f"this relation's attribution has no {_TEXT} block.")
+        return rest[rest.index(_END_OF_TEXT) + 1 :]
+    return rest

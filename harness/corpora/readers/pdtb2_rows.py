@@ -1,0 +1,104 @@
+"""The PDTB 2.0 with one relation a row: `.pipe` files and Potts' `pdtb2.csv`."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ....reports.reading import Source, read_source
+from ..corpus import Collector
+
+_PIPE_FIELDS, _CSV_FIELDS = 48, 57
+_CSV_NAMES = {
+    "Relation": 0,
+    "Section": 1,
+    "FileNumber": 2,
+    "Connective_RawText": 6,
+    "ConnHead": 9,
+    "Conn1": 10,
+    "ConnHeadSemClass1": 12,
+    "ConnHeadSemClass2": 13,
+    "Conn2SemClass1": 14,
+    "Conn2SemClass2": 15,
+    "Arg1_RawText": 27,
+    "Arg2_RawText": 39,
+}
+# The same twelve fields, in the same order.
+_PIPE_POSITIONS = (0, 1, 2, 5, 8, 9, 11, 12, 13, 14, 24, 34)
+_TYPES = ("explicit", "implicit", "altlex", "entrel", "norel")
+
+
+def matches_pipe(file: Path) -> bool:
+    return file.suffix.lower() == ".pipe"
+
+
+def read_pipe(files: Sequence[Path], out: Collector) -> None:
+    for file in files:
+        source = read_source(file, encoding=out.encoding, fallback="latin-1")
+        for number, line in source.lines():
+            fields = line.split("|")
+            if len(fields) < _PIPE_FIELDS or any(map(str.strip, fields[_PIPE_FIELDS:])):
+                raise source.error(
+                    number,
+                    f"a PDTB-2 pipe row has {_PIPE_FIELDS} fields, not {len(fields)}. (PDTB-3 rows "
+                    "have 34, and belong in a folder `gold` that has `raw` beside it.)",
+                )
+            # The format has no quoting, so a bar in a text moves every later field.
+            for at in (22, 32):
+                if not re.fullmatch(r"[\d.; ]*", fields[at]):
+                    raise source.error(number, f"field {at} should list spans. Is a bar in a text?")
+            _add(source, number, [fields[at] for at in _PIPE_POSITIONS], out)
+
+
+def matches_csv(file: Path) -> bool:
+    if file.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        return False
+    try:
+        with file.open("rb") as stream:
+            head = stream.read(8192).replace(b"\0", b"").lower()
+    except OSError:
+        return False
+    return b"connheadsemclass1" in head or (
+        file.name.lower() == "pdtb2.csv" and b"arg1," not in head
+    )
+
+
+def read_csv(files: Sequence[Path], out: Collector) -> None:
+    from ....reports.reading import delimited
+    from ....reports.reading.columns import Columns
+
+    columns = Columns(list(_CSV_NAMES), (), {})
+    for file in files:
+        source = read_source(file, encoding=out.encoding, fallback="latin-1")
+        header = delimited.find_header(source, columns)
+        try:
+            positions = list(columns.locate(header.names).values())
+        except ValueError as error:
+            # Potts' own reader goes by position, so copies may name the columns otherwise.
+            if len(header.names) != _CSV_FIELDS:
+                raise source.error(header.line, str(error)) from None
+            positions = list(_CSV_NAMES.values())
+            if header.names[0].lower() in _TYPES:
+                header = delimited.Header(0, 0, header.delimiter, ["?"] * _CSV_FIELDS)  # no header
+        for number, cells in delimited.rows(source, header, quoted=True):
+            _add(source, number, [cells[at] for at in positions], out)
+
+
+def _add(source: Source, line: int, fields: Sequence[str], out: Collector) -> None:
+    kind, section, number, in_text, head, inserted, *senses, arg1, arg2 = map(str.strip, fields)
+    # A spreadsheet drops the leading zero of "02".
+    if not re.fullmatch(r"[0-9]{1,2} [0-9]{1,2}", f"{section} {number}") or int(section) > 24:
+        raise source.error(
+            line, f"section {section[:20]!r} and file {number[:20]!r} must be 00-24 and 00-99."
+        )
+    doc = f"wsj_{int(section):02}{int(number):02}"
+    out.claim(doc, source.path)
+    out.add(
+        source.path,
+        line,
+        doc=doc,
+        type=kind,
+        arg1=arg1,
+        arg2=arg2,
+        connective=inserted if kind.lower() == "implicit" else in_text or head,
+        senses=senses,
+    )

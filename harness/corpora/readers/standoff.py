@@ -1,0 +1,167 @@
+"""PDTB-3 stand-off files: `gold` or `ann` beside `raw`. The PDTB 3.0, GDTB and TED-MDB."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ....reports.reading import Source, read_source
+from ...errors import InputError
+from ..corpus import Collector, split_named
+from ..credits import GDTB_CREDIT, TED_MDB_CREDIT
+from .offsets import Anchor, Spans, aligned_text, text_at
+
+_FIELDS = 34
+_SPAN = re.compile(r"([0-9]{1,12})\.\.([0-9]{1,12})")
+_HALF = re.compile(r"_(inter|intra)$")
+_STRAYS = (".xml", ".cfg", ".md", ".bak", ".db", ".ini", "~")
+_IN_TEXT = ("explicit", "altlex", "altlexc")
+
+
+@dataclass(frozen=True)
+class _Row:
+    line: int
+    type: str
+    connective: str
+    senses: list[str]
+    connective_spans: Spans
+    arg1: Spans
+    arg2: Spans
+
+
+def _annotation_folder(file: Path) -> Path | None:
+    for folder in (file.parent, file.parent.parent):
+        if folder.name in ("gold", "ann") and (folder.parent / "raw").is_dir():
+            return folder
+    return None
+
+
+def matches(file: Path) -> bool:
+    return not file.name.lower().endswith(_STRAYS) and _annotation_folder(file) is not None
+
+
+def read(files: Sequence[Path], out: Collector) -> None:
+    folders = sorted({folder for file in files if (folder := _annotation_folder(file))})
+    if not folders:
+        raise InputError(f"{files[0]} is not in a folder `gold` or `ann` that has `raw` beside it.")
+    if len(folders) > 1:
+        listed = ", ".join(str(folder) for folder in folders[:8])
+        raise InputError(f"there are {len(folders)} corpora here. Pass one of them: {listed}.")
+    [folder] = folders
+    names = {_name(file) for file in files}
+    splits = {}
+    if any(name.startswith(("GUM_", "GENTLE_")) for name in names):
+        out.credit = GDTB_CREDIT
+        splits = _gum_splits(folder, out)
+    elif all(re.match(r"talk_\d+_", name) for name in names):
+        out.credit = TED_MDB_CREDIT
+
+    for file in files:
+        # TED-MDB annotates one talk in two halves, and for Turkish also has them merged.
+        name = _name(file)
+        doc = _HALF.sub("", name)
+        rows = _rows(read_source(file, encoding=out.encoding, fallback="latin-1"), out)
+        if doc != name and doc in names:
+            for _ in rows:
+                out.skip("repeated in the document's merged file")
+            continue
+        out.claim(name, file)
+        if splits and doc not in splits:
+            out.note("splits.md omits a document, so the official split leaves it out", doc)
+        raw = folder.parent / "raw" / file.relative_to(folder)
+        if rows and not raw.is_file():
+            raise InputError(f"{file} has no raw text: {raw} does not exist.")
+        if rows:
+            _add_document(file, raw, doc, splits.get(doc), rows, out)
+
+
+def _name(file: Path) -> str:
+    return file.stem if file.suffix in (".txt", ".pipe", ".ann") else file.name
+
+
+def _rows(source: Source, out: Collector) -> list[_Row]:
+    rows = []
+    for number, line in source.lines():
+        fields = [field.strip() for field in line.split("|")]
+        # The last field, a link, is optional, and one TED-MDB file has seven more.
+        if len(fields) < _FIELDS - 1:
+            raise source.error(
+                number, f"a stand-off row has {_FIELDS} fields between bars, not {len(fields)}."
+            )
+        if fields[27].lower() == "rejected":
+            out.skip("rejected by the annotators")
+            continue
+        connective, arg1, arg2 = (_spans(source, number, fields[at]) for at in (1, 14, 20))
+        rows.append(
+            _Row(
+                line=number,
+                type=fields[0],
+                connective="" if fields[7] == "_" else fields[7],
+                senses=[fields[at] for at in (8, 9, 11, 12)],
+                connective_spans=connective if fields[0].lower() in _IN_TEXT else (),
+                arg1=arg1,
+                arg2=arg2,
+            )
+        )
+    return rows
+
+
+def _spans(source: Source, line: int, field: str) -> Spans:
+    spans = []
+    for piece in filter(None, map(str.strip, field.split(";"))):
+        match = _SPAN.fullmatch(piece)
+        if not match or int(match[1]) > int(match[2]):
+            raise source.error(line, f"{piece[:40]!r} is not a span such as 120..135.")
+        spans.append((int(match[1]), int(match[2])))
+    return tuple(spans)
+
+
+def _add_document(
+    file: Path, raw: Path, doc: str, split: str | None, rows: Sequence[_Row], out: Collector
+) -> None:
+    text = aligned_text(raw, file, [_anchor(row) for row in rows], out)
+    for row in rows:
+        if any(end > len(text) for _, end in row.connective_spans + row.arg1 + row.arg2):
+            out.skip("span beyond the end of the raw text")
+            out.note("Skipped a span beyond the end of its raw text", f"{doc}, line {row.line}")
+            continue
+        out.add(
+            file,
+            row.line,
+            doc=doc,
+            type=row.type,
+            arg1=text_at(text, row.arg1),
+            arg2=text_at(text, row.arg2),
+            connective=text_at(text, row.connective_spans) or row.connective,
+            senses=row.senses,
+            split=split,
+        )
+
+
+def _anchor(row: _Row) -> Anchor:
+    if not row.connective_spans:
+        return Anchor(row.line, row.arg1 + row.arg2)
+    word = re.search(r"\w+", row.connective) if row.type.lower() == "explicit" else None
+    return Anchor(row.line, row.connective_spans, word[0] if word else "", is_connective=True)
+
+
+def _gum_splits(folder: Path, out: Collector) -> dict[str, str]:
+    for parent in folder.parents[:4]:
+        if (parent / "splits.md").is_file():
+            return parse_splits(read_source(parent / "splits.md"))
+    out.warn("GUM's splits.md is not above the annotations, so there is no official split.")
+    return {}
+
+
+def parse_splits(source: Source) -> dict[str, str]:
+    """Each document's part, from the headings and bullets of GUM's `splits.md`."""
+    splits: dict[str, str] = {}
+    part = None
+    for number, line in source.lines():
+        if line.startswith("#"):
+            part = split_named(line.strip("# \t"))
+        elif part and (match := re.fullmatch(r"\s*[*-]\s+(\S+)\s*", line)):
+            earlier = splits.setdefault(match[1], part)
+            if earlier != part:
+                raise source.error(number, f"{match[1]} is in both {earlier} and {part}.")
+    return splits

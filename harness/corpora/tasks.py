@@ -1,0 +1,104 @@
+"""Label sets: which classes a model must tell apart."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ..errors import InputError, unknown
+from .corpus import Corpus, tidy
+from .senses import LEVEL1, LEVEL2, standard_sense
+
+_VS_REST = "-vs-rest"
+
+
+@dataclass(frozen=True)
+class Task:
+    """A label set. `positive` is the class of a one-against-the-rest task, and its first label."""
+
+    name: str
+    labels: tuple[str, ...]
+    positive: str | None = None
+
+    def labels_of(self, senses: Iterable[str]) -> tuple[str, ...]:
+        """The labels of a relation, first sense first. Empty if it falls outside the task."""
+        if self.positive is not None:
+            # Having both labels would make a relation impossible to get wrong.
+            is_positive = any(_label_for(sense, (self.positive,)) for sense in senses)
+            return (self.labels[0 if is_positive else 1],)
+        found = (_label_for(sense, self.labels) for sense in senses)
+        return tuple(dict.fromkeys(label for label in found if label is not None))
+
+
+def make_task(spec: str | Sequence[str] | None, corpus: Corpus) -> Task:
+    """`level1`, `level2`, `CLASS-vs-rest`, `labels` (the corpus's own) or a list of labels.
+
+    None gives `level1` if every label is a PDTB sense, and `labels` otherwise.
+    """
+    own = sorted({s for r in corpus.relations if not r.type.startswith("altlex") for s in r.senses})
+    if spec is None:
+        spec = "level1" if all(map(standard_sense, own)) else "labels"
+    if not isinstance(spec, str):
+        labels = tuple(dict.fromkeys(_find_label(str(label), own) for label in spec))
+        return _with_two_labels(Task(",".join(labels), labels), corpus)
+
+    name = spec.strip().lower()
+    if name == "labels":
+        return _with_two_labels(Task(name, tuple(own)), corpus)
+    if name.endswith(_VS_REST):
+        positive = _find_label(spec.strip()[: -len(_VS_REST)], own)
+        stem = positive.lower() if standard_sense(positive) else positive
+        rest = "not rest" if positive.lower() == "rest" else "Rest"
+        return Task(stem + _VS_REST, (positive, rest), positive)
+    if name not in ("level1", "level2"):
+        classes = [label.lower() for label in LEVEL1] if corpus.edition else own[:10]
+        known = ["level1", "level2", "labels", *(label + _VS_REST for label in classes)]
+        raise InputError(unknown("task", spec, known))
+    if corpus.edition is None:
+        raise InputError(
+            f"task {name!r} needs PDTB senses, but {corpus.name} has labels such as "
+            f"{', '.join(map(repr, own[:3]))}. Use the task 'labels'."
+        )
+    return Task(name, LEVEL1 if name == "level1" else LEVEL2[corpus.edition])
+
+
+def _with_two_labels(task: Task, corpus: Corpus) -> Task:
+    if len(task.labels) < 2:
+        raise InputError(
+            f"a task needs at least two labels, but on {corpus.name} this one has "
+            f"{list(task.labels)}."
+        )
+    return task
+
+
+def _find_label(wanted: str, own: Sequence[str]) -> str:
+    """One of the corpus's labels, or a level of the hierarchy above one, in any case."""
+    known = {standard_sense(label) or label for label in own}
+    known.update(level for label in own for level in _levels(label))
+    wanted = tidy(wanted)
+    if wanted in known:
+        return wanted
+    matches = [label for label in known if label.casefold() == wanted.casefold()]
+    if len(matches) != 1:
+        shown = known if len(known) <= 30 else {k for k in known if k.count(".") < 2}
+        raise InputError(f"task: {unknown('label', wanted, sorted(shown)[:100])}")
+    return matches[0]
+
+
+def _levels(sense: str) -> list[str]:
+    """A PDTB sense and those above it, most specific first. Nothing for any other label."""
+    standard = standard_sense(sense)
+    levels = standard.split(".") if standard else []
+    return [".".join(levels[:depth]) for depth in range(len(levels), 0, -1)]
+
+
+@lru_cache(maxsize=4096)
+def _label_for(sense: str, labels: tuple[str, ...]) -> str | None:
+    renamed = {
+        "Temporal.Synchrony": "Temporal.Synchronous",
+        "Temporal.Synchronous": "Temporal.Synchrony",
+    }
+    for level in (sense, *_levels(sense)):
+        for spelling in (level, renamed.get(level)):
+            if spelling in labels:
+                return spelling
+    return None
