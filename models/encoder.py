@@ -6,10 +6,18 @@ import torch
 from torch import Tensor, nn
 
 from .kernels import Ragged, RaggedLSTM
+from .kernels.inner_attention import attention_pool, attention_weights
+from .kernels.ragged import send
 
 
 class PairEncoder(nn.Module):
     """Eq. 1 on each argument with shared weights, then the two side by side.
+
+        h_i = BiLSTM(embedding(words))_i
+        z_i = W_c h_i + b_c
+        u_i = tanh(W_w h_i + b_w)
+        alpha_i = softmax_i(u_i . u_w)
+        Arg = sum_i alpha_i z_i
 
     `embedding` is frozen or trainable as its weight's `requires_grad` says, and `dropout` acts on
     its vectors. The caller cuts long arguments. An empty argument encodes to zeros: Eq. 1's sum
@@ -29,8 +37,15 @@ class PairEncoder(nn.Module):
 
     def forward(self, arg1: Ragged, arg2: Ragged) -> Tensor:
         """Token ids of the two arguments -> [batch, output_size], 200 at the paper's size."""
-        h, _ = self.lstm.over_tokens(Ragged.cat([arg1, arg2]), self.embedding, dropout=self.dropout)
-        scores = h.like(torch.tanh(self.w_w(h.values)) @ self.u_w).padded(-1e30)
-        z = h.like(self.w_c(h.values)).padded()
-        arguments = (scores.softmax(1).unsqueeze(2) * z).sum(1)
-        return torch.cat([arguments[: len(arg1)], arguments[len(arg1) :]], dim=1)
+        h = self._states(Ragged.cat([arg1, arg2]))  # [tokens, width]
+        pooled = attention_pool(h, self.w_w.weight, self.w_w.bias, self.u_w)  # [2 batch, width]
+        # The alphas add up to one, so W_c and b_c can act once on the sum instead of on each token.
+        arguments = self.w_c(pooled) * send(h.lengths > 0, pooled.device).unsqueeze(1)
+        return torch.cat(arguments.split([len(arg1), len(arg2)]), dim=1)
+
+    def attention(self, arguments: Ragged) -> Ragged:
+        """Token ids -> each token's alpha."""
+        return attention_weights(self._states(arguments), self.w_w.weight, self.w_w.bias, self.u_w)
+
+    def _states(self, tokens: Ragged) -> Ragged:
+        return self.lstm.over_tokens(tokens, self.embedding, dropout=self.dropout)[0]

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
+from .compiled import can_compile
 from .ragged import Ragged, send
+from .recurrence import recur
 
 State = tuple[Tensor, Tensor]  # (h, c), each [directions, sequences, hidden], as in nn.LSTM
 
@@ -25,7 +29,9 @@ class RaggedLSTM(nn.Module):
 
         An empty sequence's final state is its initial one, which is zero unless given.
         """
-        return self.packed(inputs, state)
+        if not self._compiles(inputs.values, *(state or ())):
+            return self.packed(inputs, state)
+        return self._compiled(inputs.values, inputs.like(torch.arange(len(inputs.values))), state)
 
     def over_tokens(
         self,
@@ -36,13 +42,19 @@ class RaggedLSTM(nn.Module):
         state: State | None = None,
     ) -> tuple[Ragged, State]:
         """`forward` over embedded token ids. `dropout` acts on the vectors, in training only."""
-        vectors = nn.functional.dropout(embedding(tokens.values), dropout, self.training)
-        return self.forward(tokens.like(vectors), state)
+        repeats_differ = (self.training and dropout > 0) or embedding.scale_grad_by_freq
+        if repeats_differ or not self._compiles(embedding.weight, *(state or ())):
+            vectors = nn.functional.dropout(embedding(tokens.values), dropout, self.training)
+            return self.forward(tokens.like(vectors), state)
+        # Most of the arithmetic is W_ih x, and most of a batch's tokens are repeats.
+        words, rows = map(torch.from_numpy, np.unique(tokens.values.numpy(), return_inverse=True))
+        return self._compiled(embedding(words), tokens.like(rows), state)
 
     def packed(self, inputs: Ragged, state: State | None = None) -> tuple[Ragged, State]:
         """`forward` through `nn.LSTM`, which is cuDNN on a GPU. All indices come from the host."""
         values, lengths, device = inputs.values, inputs.lengths, inputs.values.device
         hidden = self.stock.hidden_size
+        self._check(inputs, state)
         if state is None:
             zeros = values.new_zeros(self.directions, len(inputs), hidden)
             state = (zeros, zeros)
@@ -55,6 +67,7 @@ class RaggedLSTM(nn.Module):
         steps = torch.from_numpy(np.bincount(inputs.positions))
         running = send(longest_first[: np.count_nonzero(lengths)], device)
 
+        self.stock.train(torch.is_grad_enabled())  # cuDNN has no gradient in evaluation mode
         outputs, (h, c) = self.stock(
             PackedSequence(values.index_select(0, send(time_major, device)), steps),
             (state[0].index_select(1, running), state[1].index_select(1, running)),
@@ -63,3 +76,31 @@ class RaggedLSTM(nn.Module):
             inputs.like(outputs.data.index_select(0, send(np.argsort(time_major), device))),
             (state[0].index_copy(1, running, h), state[1].index_copy(1, running, c)),
         )
+
+    def _compiles(self, *tensors: Tensor) -> bool:
+        return can_compile(self.stock.get_parameter("weight_hh_l0"), *tensors)
+
+    def _compiled(self, vectors: Tensor, rows: Ragged, state: State | None) -> tuple[Ragged, State]:
+        """`forward` over `vectors[rows.values]`."""
+        self._check(rows, state)
+        suffixes = ["_l0", "_l0_reverse"][: self.directions]
+        w_ih, w_hh, b_ih, b_hh = (
+            [getattr(self.stock, name + suffix) for suffix in suffixes]
+            for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+        )
+        table = torch.addmm(torch.cat(b_ih) + torch.cat(b_hh), vectors, torch.cat(w_ih).T)
+        outputs, h, c = recur(table, rows, torch.stack(w_hh), state)
+        return rows.like(outputs), (h, c)
+
+    def _check(self, batch: Ragged, state: State | None) -> None:
+        expected = (self.directions, len(batch), self.stock.hidden_size)
+        for part in state or ():
+            if part.shape != expected:
+                raise ValueError(
+                    f"a state must be [directions, sequences, hidden] = {expected}, "
+                    f"got {tuple(part.shape)}"
+                )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)  # type: ignore[no-untyped-call]
+        self.stock.flatten_parameters()  # a copy loses the one block that cuDNN wants

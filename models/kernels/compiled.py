@@ -1,0 +1,56 @@
+"""Compiling kernels with numba, once per installation, and handing tensors to them."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+Floats = NDArray[np.float32]
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+
+# No fastmath: NaN and infinity must come through. Without the runtime (`_nrt`) a kernel cannot
+# allocate, and in return counts no references and compiles in half the time.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
+
+# Numba renews its cache when a kernel's own file changes, but not when code that it inlines does.
+_SHARED = [Path(__file__).with_name(name) for name in ("compiled.py", "simd.py", "tiles.py")]
+_INLINED = hashlib.sha256(b"".join(path.read_bytes() for path in _SHARED)).hexdigest()[:12]
+
+
+def compiled(function: Kernel) -> Kernel:
+    """Compile on first use. The result is kept beside the package or in the user's cache."""
+    function.__qualname__ += f"_{_INLINED}"  # names the cache file
+    try:
+        return cast(Kernel, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # neither folder can be written
+        return cast(Kernel, numba.njit(**_OPTIONS)(function))
+
+
+def helper(function: Kernel) -> Kernel:
+    """Compile a function that only kernels in its own file call."""
+    return cast(Kernel, numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function))
+
+
+def can_compile(*tensors: Tensor) -> bool:
+    """Whether the compiled kernels apply: they are written for float32 on a CPU."""
+    return not torch.is_autocast_enabled("cpu") and all(
+        tensor.device.type == "cpu" and tensor.dtype == torch.float32 for tensor in tensors
+    )
+
+
+def array(tensor: Tensor) -> Floats:
+    """The tensor as kernels take it. A contiguous one shares its memory, so it can be written."""
+    return tensor.detach().contiguous().numpy()

@@ -1,0 +1,241 @@
+"""Vectors of floats for numba kernels, which LLVM maps to whatever registers the CPU has.
+
+Numba vectorises neither `exp` nor a matrix product's inner tile by itself. These functions exist
+only inside compiled code, take C-contiguous float32 matrices, and check no bounds.
+"""
+
+# mypy: disable-error-code="no-untyped-call, type-var"
+from __future__ import annotations
+
+import itertools
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 8
+WIDE = 2 * LANES
+
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+
+
+class _VectorType(types.Type):
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        super().__init__(f"float32x{lanes}")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: _VectorType) -> None:
+        super().__init__(manager, vector, ir.VectorType(_FLOAT, vector.lanes))
+
+
+def inlined(typer: Callable[..., Any]) -> Any:
+    """Numba's `intrinsic`, whose own annotations count the typing context as an argument."""
+    return intrinsic(typer)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return _call(builder, f"llvm.fmuladd.v{a.type.count}f32", a.type, a, b, c)
+
+
+def _spread(builder: Any, scalar: Any, lanes: int) -> Any:
+    blank = ir.VectorType(scalar.type, lanes)(ir.Undefined)
+    first = builder.insert_element(blank, scalar, _INT(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(_INT, lanes)(None))
+
+
+def _vector(context: Any, builder: Any, value: Any, kind: Any, lanes: int) -> Any:
+    """A vector as it is, and a number in every lane."""
+    if isinstance(kind, _VectorType):
+        return value
+    return _spread(builder, context.cast(builder, value, kind, types.float32), lanes)
+
+
+def _elementwise(function: Any, arity: int, emit: Callable[..., Any]) -> Any:
+    """Teach numba `function` on vectors, or on a mix of vectors and numbers."""
+
+    def result(*kinds: Any) -> Any:
+        return next((kind for kind in kinds if isinstance(kind, _VectorType)), None)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes, pairs = signature.return_type.lanes, zip(values, signature.args, strict=True)
+        return emit(builder, *(_vector(context, builder, *pair, lanes) for pair in pairs))
+
+    typers = [lambda a: result(a), lambda a, b: result(a, b), lambda a, b, c: result(a, b, c)]
+    type_callable(function)(lambda _: typers[arity - 1])
+    for kinds in itertools.product([_VectorType, types.Number], repeat=arity):
+        if _VectorType in kinds:
+            lower_builtin(function, *kinds)(lower)
+    return function
+
+
+def _expm1(builder: Any, x: Any) -> Any:
+    """exp(x) - 1 as 2^n (exp(r) - 1) + (2^n - 1), with x = n ln 2 + r. Accurate near zero."""
+    number = x.type
+    # Past 40 both activations have saturated. A comparison with NaN is false, so NaN stays.
+    x = builder.select(builder.fcmp_ordered(">", x, number(40.0)), number(40.0), x)
+    x = builder.select(builder.fcmp_ordered("<", x, number(-40.0)), number(-40.0), x)
+    # Adding 1.5 * 2^23 rounds to an integer in the low bits; 127 more makes that 2^n's exponent.
+    rounder = number(1.5 * 2**23 + 127)
+    rounded = _fma(builder, x, number(1 / math.log(2)), rounder)
+    n = builder.fsub(rounded, rounder)
+    integers = ir.VectorType(_INT, number.count)
+    power = builder.bitcast(builder.shl(builder.bitcast(rounded, integers), integers(23)), number)
+    coarse = 355 / 512  # ln 2 in so few bits that n times it is exact
+    r = _fma(builder, n, number(coarse - math.log(2)), _fma(builder, n, number(-coarse), x))
+    series = number(1 / math.factorial(7))
+    for degree in range(6, 0, -1):
+        series = _fma(builder, series, r, number(1 / math.factorial(degree)))
+    return _fma(builder, power, builder.fmul(series, r), builder.fsub(power, number(1.0)))
+
+
+def _sigmoid(builder: Any, x: Any) -> Any:
+    return builder.fdiv(x.type(1.0), builder.fadd(_expm1(builder, builder.fneg(x)), x.type(2.0)))
+
+
+def _tanh(builder: Any, x: Any) -> Any:
+    grown = _expm1(builder, builder.fadd(x, x))
+    return builder.fdiv(grown, builder.fadd(grown, x.type(2.0)))
+
+
+_elementwise(operator.add, 2, ir.IRBuilder.fadd)
+_elementwise(operator.sub, 2, ir.IRBuilder.fsub)
+_elementwise(operator.mul, 2, ir.IRBuilder.fmul)
+fma = _elementwise(lambda a, b, c: None, 3, _fma)  # a * b + c
+sigmoid = _elementwise(lambda x: None, 1, _sigmoid)
+tanh = _elementwise(lambda x: None, 1, _tanh)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, lanes: int) -> Any:
+    """A pointer to the vector at (matrix, row, column), the first three arguments."""
+    kind = signature.args[0]
+    matrix = context.make_array(kind)(context, builder, values[0])
+    cell = cgutils.get_item_pointer(context, builder, kind, matrix, values[1:3])
+    return builder.bitcast(cell, ir.VectorType(_FLOAT, lanes).as_pointer())
+
+
+def _at(matrix: Any) -> tuple[Any, ...]:
+    if matrix != types.float32[:, ::1]:
+        raise TypeError(f"vectors come from C-contiguous float32 matrices, got {matrix}")
+    return matrix, types.intp, types.intp
+
+
+def _loader(lanes: int) -> Any:
+    def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.load(_address(context, builder, signature, values, lanes), align=4)
+
+        return _VectorType(lanes)(*_at(matrix)), lower
+
+    return inlined(load)
+
+
+load = _loader(LANES)  # matrix[row, column : column + LANES]
+load_wide = _loader(WIDE)
+
+
+@inlined
+def store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
+    """matrix[row, column : column + lanes] = vector"""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values, vector.lanes)
+        builder.store(values[3], address, align=4)
+
+    return types.void(*_at(matrix), vector), lower
+
+
+def _first(builder: Any, count: Any) -> Any:
+    places = ir.VectorType(_INT, LANES)(list(range(LANES)))
+    return builder.icmp_signed("<", places, _spread(builder, builder.trunc(count, _INT), LANES))
+
+
+@inlined
+def load_part(_: Any, matrix: Any, row: Any, column: Any, count: Any) -> Any:
+    """`load` that reads at most `count` floats, and has zeros in the other lanes."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values, LANES)
+        zeros, mask = ir.VectorType(_FLOAT, LANES)(None), _first(builder, values[3])
+        name = f"llvm.masked.load.v{LANES}f32.p0"
+        return _call(builder, name, zeros.type, address, _INT(4), mask, zeros)
+
+    return _VectorType(LANES)(*_at(matrix), types.intp), lower
+
+
+@inlined
+def store_part(_: Any, matrix: Any, row: Any, column: Any, count: Any, vector: Any) -> Any:
+    """`store` that writes at most `count` floats."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address, count = _address(context, builder, signature, values, LANES), values[3]
+        # Masked stores are slow on AMD, so only a row's last vector takes one.
+        with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES))) as (whole, part):
+            with whole:
+                builder.store(values[4], address, align=4)
+            with part:
+                name, mask = f"llvm.masked.store.v{LANES}f32.p0", _first(builder, count)
+                _call(builder, name, ir.VoidType(), values[4], address, _INT(4), mask)
+
+    return types.void(*_at(matrix), types.intp, vector), lower
+
+
+@inlined
+def splat(_: Any, number: Any) -> Any:
+    """A vector with `number` in each of its `LANES` lanes."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _vector(context, builder, values[0], number, LANES)
+
+    return _VectorType(LANES)(number), lower
+
+
+@inlined
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes, pairwise."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        terms = [builder.extract_element(values[0], _INT(lane)) for lane in range(vector.lanes)]
+        while len(terms) > 1:
+            half = len(terms) // 2
+            terms = [builder.fadd(*pair) for pair in zip(terms[:half], terms[half:], strict=True)]
+        return terms[0]
+
+    return types.float32(vector), lower
+
+
+def _maximum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _decay(builder: Any, x: Any) -> Any:
+    """`_expm1`'s method in fewer steps, which suffice for a softmax."""
+    number = x.type
+    x = _maximum(builder, number(-40.0), x)  # too small to count in a sum, yet never subnormal
+    rounder = number(1.5 * 2**23 + 127)
+    rounded = _fma(builder, x, number(1 / math.log(2)), rounder)
+    integers = ir.VectorType(_INT, number.count)
+    power = builder.bitcast(builder.shl(builder.bitcast(rounded, integers), integers(23)), number)
+    r = _fma(builder, builder.fsub(rounded, rounder), number(-math.log(2)), x)
+    series = number(1 / math.factorial(6))
+    for degree in range(5, -1, -1):
+        series = _fma(builder, series, r, number(1 / math.factorial(degree)))
+    return builder.fmul(power, series)
+
+
+maximum = _elementwise(lambda a, b: None, 2, _maximum)  # b where either is NaN
+decay = _elementwise(lambda x: None, 1, _decay)  # exp(x) for x <= 0, and at least exp(-40)
+load_16 = _loader(16)
+load_24 = _loader(24)

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from discotune.models.kernels import Ragged
+
+sequences = st.lists(st.lists(st.integers(0, 99), max_size=5), max_size=8)
+
+
+def as_lists(batch):
+    return [part.tolist() for part in batch.split()]
+
+
+@given(sequences.filter(len), st.data())
+def test_select_and_cat_act_as_they_do_on_lists(lists, data):
+    rows = data.draw(st.lists(st.integers(-len(lists), len(lists) - 1), min_size=1))
+    batch, chosen = Ragged.from_lists(lists), [lists[row] for row in rows]
+    assert as_lists(batch.select(rows)) == chosen
+    assert as_lists(batch.select(slice(0, None, 2))) == lists[::2]
+    assert as_lists(Ragged.cat([batch, batch.select(rows), batch.select([])])) == lists + chosen
+
+
+@given(sequences)
+def test_padding_and_back(lists):
+    batch, longest = Ragged.from_lists(lists), max(map(len, lists), default=0)
+    padded = batch.padded(-1)
+    assert padded.tolist() == [row + [-1] * (longest - len(row)) for row in lists]
+    assert torch.equal(batch.unpad(padded).values, batch.values)
+
+
+@pytest.mark.parametrize("lengths", [[2], [2, 2], [4, -1], [[3]]])
+def test_lengths_that_do_not_fit_the_values_are_refused(lengths):
+    with pytest.raises(ValueError, match="add up to the 3 values"):
+        Ragged(torch.zeros(3), np.array(lengths))
