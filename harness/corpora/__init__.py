@@ -1,19 +1,25 @@
 """Corpora, label sets and splits."""
 
 from .corpus import Corpus
+from .fetch import Fetched, fetch_corpus
 from .folds import Fold, make_folds
 from .loading import export_relations, load_corpus, read_pairs
 from .relation import Relation
 from .settings import offered_settings
+from .stats import DataStats, data_stats
 from .synthetic import synthetic_corpus
 from .tasks import Task, make_task
 
 __all__ = [
     "Corpus",
+    "DataStats",
+    "Fetched",
     "Fold",
     "Relation",
     "Task",
+    "data_stats",
     "export_relations",
+    "fetch_corpus",
     "load_corpus",
     "make_folds",
     "make_task",

@@ -15,13 +15,15 @@ from .senses import edition_of, standard_sense
 
 # `unknown` is for files that do not record the type.
 TYPES = ("explicit", "implicit", "altlex", "altlexc", "unknown")
-_SENSELESS = {"entrel": "EntRel", "norel": "NoRel", "hypophora": "Hypophora"}
+SENSELESS = {
+    name.lower(): f"type {name} (carries no sense)" for name in ("EntRel", "NoRel", "Hypophora")
+}
 _SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation"), "dev"),
     **dict.fromkeys(("test", "testing"), "test"),
     **dict.fromkeys(("test2", "ood"), "test2"),
-    "unused": "",
+    "unused": "",  # how an export marks a relation that the corpus's split leaves out
 }
 _SECTIONED = re.compile(r"(?:wsj|synthetic)_([01][0-9]|2[0-4])[0-9]{2}", re.IGNORECASE)
 
@@ -135,10 +137,10 @@ class Collector:
     ) -> None:
         """Keep one row or count why not. `own_labels` keeps senses exactly as they are."""
         kind = type.strip().lower()
-        if kind in _SENSELESS:
-            return self.skip(f"type {_SENSELESS[kind]} (carries no sense)")
+        if kind in SENSELESS:
+            return self.skip(SENSELESS[kind])
         if kind not in TYPES:
-            problem = unknown("relation type", type[:40], [*TYPES, *_SENSELESS])
+            problem = unknown("relation type", type[:40], [*TYPES, *SENSELESS])
             raise InputError(f"{path}, line {line}: {problem}")
         arg1, arg2 = tidy(arg1), tidy(arg2)
         if not arg1 or not arg2:
@@ -152,9 +154,10 @@ class Collector:
         if not kept:
             return self.skip(BAD_SENSE)
         if len(kept) < len(given):
+            stray = next(sense for sense in given if not standard_sense(sense))
             self.note(
                 "A sense under none of the four PDTB classes was dropped, and the other one kept",
-                f"{path.name}, line {line}",
+                f"{path.name}, line {line} ({stray[:40]!r})",
             )
         labels = tuple(dict.fromkeys(kept))
         relation = Relation(

@@ -10,6 +10,7 @@ from pathlib import Path
 from ...reports.errors import ReportError
 from ..errors import InputError, unknown
 from .corpus import Collector, Corpus
+from .fetch import fetch_corpus
 from .readers import FORMATS
 from .readers.table import read_unlabelled
 from .relation import Relation
@@ -40,8 +41,6 @@ def load_corpus(
     if source == "demo":
         return synthetic_corpus()
     if source == "gdtb":
-        from .fetch import fetch_corpus
-
         name, path = "gdtb", fetch_corpus("gdtb").path
     else:
         path = _existing(source)

@@ -15,6 +15,11 @@ PARTS = ("train", "dev", "test")
 CV_FOLDS = 10
 SECTIONS = range(25)
 
+# The sections of train, dev and test.
+LIN = (range(2, 22), (22,), (23,))
+JI = (range(2, 21), (0, 1), (21, 22))
+JI_ADAPT = ((*range(2, 21), 23, 24), (0, 1), (21, 22))
+
 # Changing this would change every `cv` and `holdout` result that anyone has published.
 _SEED = "0"
 
@@ -125,16 +130,14 @@ def _official(test: str, corpus: Corpus) -> list[Split]:
     return [Split(part_of, tuple(warnings))]
 
 
-_ADAPT_TRAIN = (*range(2, 21), 23, 24)
-
 # In order of preference: the first that a corpus can give is its default.
 SETTINGS: dict[str, Callable[[Corpus], list[Split]]] = {
     "official": partial(_official, "test"),
     "official-ood": partial(_official, "test2"),
-    "ji": partial(_by_sections, [(range(2, 21), (0, 1), (21, 22))]),
-    "lin": partial(_by_sections, [(range(2, 22), (22,), (23,))]),
-    "ji-adapt": partial(_by_sections, [(_ADAPT_TRAIN, (0, 1), (21, 22))]),
-    "ji-adapt-swapped": partial(_by_sections, [(_ADAPT_TRAIN, (21, 22), (0, 1))]),
+    "ji": partial(_by_sections, [JI]),
+    "lin": partial(_by_sections, [LIN]),
+    "ji-adapt": partial(_by_sections, [JI_ADAPT]),
+    "ji-adapt-swapped": partial(_by_sections, [(JI_ADAPT[0], JI_ADAPT[2], JI_ADAPT[1])]),
     "kim-cv": partial(_by_sections, _kim_folds()),
     "holdout": partial(_rotate, fewest=3, most=None, folds=1),
     "cv": partial(_rotate, fewest=CV_FOLDS, most=None, folds=None),

@@ -1,0 +1,191 @@
+"""What `discotune data stats` shows: counts per split and class, and what was left out."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from .corpus import Corpus, counted
+from .folds import Fold, apply_splits, is_untyped, what_is_missing
+from .loading import load_corpus
+from .published import Check, published_checks
+from .relation import Relation
+from .settings import PARTS, named_splits, offered_settings
+from .tasks import Task, make_task
+
+_MOST_LABELS_SHOWN = 60
+
+
+@dataclass(frozen=True)
+class DataStats:
+    """Counts for the first fold of a setting. `fold` is None if the corpus offers no setting."""
+
+    corpus: Corpus
+    task: Task
+    settings: Sequence[str]
+    fold: Fold | None
+    folds: int
+    published: Sequence[Check]
+
+    @property
+    def warnings(self) -> list[str]:
+        warnings = list(self.corpus.warnings)
+        if self.fold is None:
+            return [*warnings, "No setting fits: there is no split, and too few documents."]
+        if lack := what_is_missing(self.fold):
+            warnings.append(f"A study cannot use this setting, because {lack}.")
+        return [*warnings, *self.fold.warnings]
+
+    def to_json(self) -> dict[str, Any]:
+        """`splits` counts relations. In `classes`, one with two labels counts under both."""
+        corpus, groups = self.corpus, self._groups()
+        return {
+            "corpus": corpus.name,
+            "format": corpus.format,
+            "edition": corpus.edition,
+            "synthetic": corpus.synthetic,
+            "digest": corpus.digest,
+            "credit": corpus.credit or None,
+            "documents": len({relation.doc for relation in corpus.relations}),
+            "types": dict(Counter(relation.type for relation in corpus.relations).most_common()),
+            "settings": list(self.settings),
+            "setting": self.fold.setting if self.fold else None,
+            "folds": self.folds,
+            "task": self.task.name,
+            "labels": list(self.task.labels),
+            "splits": {
+                part: {kind: len(relations) for kind, relations in kinds.items()}
+                for part, kinds in groups.items()
+            },
+            "classes": {
+                part: {kind: self._classes(relations) for kind, relations in kinds.items()}
+                for part, kinds in groups.items()
+            },
+            "skipped": dict(corpus.skipped),
+            "unused": self._unused(),
+            "published": [
+                {**asdict(check), "differs": check.found != check.published}
+                for check in self.published
+            ],
+            "warnings": self.warnings,
+        }
+
+    def render(self) -> str:
+        """The same as plain text, warnings included."""
+        data = self.to_json()
+        types = ", ".join(f"{count:,} {kind}" for kind, count in data["types"].items())
+        documents = counted(data["documents"], "document")
+        blocks = [f"{data['corpus']} ({data['format']}): {types} in {documents}"]
+        if self.corpus.credit:
+            blocks[0] += f"\n{self.corpus.credit}"
+        if self.fold:
+            folds = f" (first of {self.folds} folds)" if self.folds > 1 else ""
+            blocks.append(
+                f"Task {self.task.name}, setting {self.fold.setting}{folds}. "
+                f"Settings offered: {', '.join(self.settings)}."
+            )
+            blocks.append(self._counts_table(data))
+        for title, key in (("Skipped on reading", "skipped"), ("Read but not used", "unused")):
+            if data[key]:
+                lines = [f"  {count:>7,}  {reason}" for reason, count in data[key].items()]
+                blocks.append("\n".join([f"{title}:", *lines]))
+        if self.published:
+            blocks.append(self._published_table())
+        if self.warnings:
+            blocks.append("\n".join(f"Warning: {warning}" for warning in self.warnings))
+        return "\n\n".join(blocks)
+
+    def _groups(self) -> dict[str, dict[str, list[Relation]]]:
+        groups = {}
+        for part in PARTS if self.fold else ():
+            relations = getattr(self.fold, part)
+            if is_untyped(self.corpus):
+                groups[part] = {"explicit": [], "implicit": [], "unknown": list(relations)}
+            else:
+                kinds = ("explicit", "implicit")
+                groups[part] = {kind: [r for r in relations if r.type == kind] for kind in kinds}
+        return groups
+
+    def _classes(self, relations: Sequence[Relation]) -> dict[str, int]:
+        counts = Counter(label for relation in relations for label in relation.senses)
+        return {label: counts[label] for label in self.task.labels}
+
+    def _unused(self) -> dict[str, int]:
+        """Why relations are in no part, so that every row of the corpus is accounted for."""
+        if self.fold is None:
+            return {}
+        used = {relation.id for part in PARTS for relation in getattr(self.fold, part)}
+        usable = ("unknown",) if is_untyped(self.corpus) else ("explicit", "implicit")
+        reasons: Counter[str] = Counter()
+        for relation in (r for r in self.corpus.relations if r.id not in used):
+            if relation.type not in usable:
+                reasons[f"type {relation.type}"] += 1
+            elif not self.task.labels_of(relation.senses):
+                reasons["no sense among the task's labels"] += 1
+            else:
+                reasons["in no part of this setting"] += 1
+        return dict(sorted(reasons.items()))
+
+    def _counts_table(self, data: Mapping[str, Any]) -> str:
+        splits, classes = data["splits"], data["classes"]
+        kinds = [kind for kind in splits["train"] if any(splits[part][kind] for part in PARTS)]
+        cells = [(part, kind) for part in PARTS for kind in kinds]
+        rows = [
+            ["", *(part for part, _ in cells)],
+            ["", *(kind for _, kind in cells)],
+            ["relations", *(f"{splits[part][kind]:,}" for part, kind in cells)],
+        ]
+        for label in self.task.labels[:_MOST_LABELS_SHOWN]:
+            rows.append(
+                [f"  {label}", *(f"{classes[part][kind][label]:,}" for part, kind in cells)]
+            )
+        lines = [_aligned(rows, numbers=range(1, len(cells) + 1))]
+        if (hidden := len(self.task.labels) - _MOST_LABELS_SHOWN) > 0:
+            lines.append(f"  and {counted(hidden, 'more label')}, which the JSON lists")
+        if any(sum(classes[p][k].values()) > splits[p][k] for p, k in cells):
+            lines.append("A relation with two labels counts under both.")
+        return "\n".join(lines)
+
+    def _published_table(self) -> str:
+        rows = [["Against published counts", "here", "published", "", "source"]]
+        for check in self.published:
+            gap = check.found - check.published
+            mark = f"differs by {gap:+,}" if gap else "same"
+            published = f"{'' if check.firm else '~'}{check.published:,}"
+            rows.append([f"  {check.what}", f"{check.found:,}", published, mark, check.source])
+        table = _aligned(rows, numbers=range(1, 3))
+        if all(check.firm for check in self.published):
+            return table
+        return f"{table}\n~ Sources disagree, or do not say how they count two senses."
+
+
+def data_stats(
+    source: str | Path,
+    *,
+    task: str | Sequence[str] | None = None,
+    setting: str | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+) -> DataStats:
+    """Describe a corpus under a task and a setting, by default its natural ones."""
+    corpus = load_corpus(source, format=format, encoding=encoding)
+    labels = make_task(task, corpus)
+    offered = offered_settings(corpus)
+    if setting is None and offered:
+        setting = offered[0]
+    splits = [] if setting is None else named_splits(corpus, setting)
+    fold = next(apply_splits(corpus, labels, setting or "", splits), None)
+    checks = list(published_checks(corpus, setting))
+    return DataStats(corpus, labels, offered, fold, len(splits), checks)
+
+
+def _aligned(rows: Sequence[Sequence[str]], *, numbers: range) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.rjust(widths[at]) if at in numbers else cell.ljust(widths[at])
+            for at, cell in enumerate(row)
+        ).rstrip()
+        for row in rows
+    )
