@@ -117,6 +117,7 @@ class Model(torch.nn.Module):
     hyperparameters: ClassVar[Mapping[str, Parameter]] = {}
     space: ClassVar[Mapping[str, Any]] = {}  # the default search space, as in a study file
     deterministic: ClassVar[bool] = False  # the seed makes no difference
+    stage_name: ClassVar[str] = "train"  # in learning curves, when this is the last stage
     version: ClassVar[int] = 1  # raise it when results change, to drop cached ones
 
     def __init__(self, setup: Setup) -> None:

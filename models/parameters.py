@@ -26,8 +26,8 @@ class Parameter:
 
     `low` and `high` (inclusive), `above` and `below` (exclusive) and `choices` say what is valid,
     not what is searched. A parameter that names a file has a `reader(value, training_texts)`. It
-    runs once, on the driver, and its result reaches the model in `TrainingSet.files`; an empty
-    value, or a result of None, means no file.
+    runs once, on the driver, and its result reaches the model in `TrainingSet.files`. An empty
+    value means no file.
     """
 
     default: Value
@@ -38,7 +38,7 @@ class Parameter:
     above: float | None = None
     below: float | None = None
     choices: Sequence[Value] | None = None
-    reader: Callable[[str, Sequence[str]], File | None] | None = None
+    reader: Callable[[str, Sequence[str]], File] | None = None
 
     def check(self, value: object) -> Value:
         """`value` in this parameter's type, or a ValueError that states the rule it breaks."""

@@ -46,11 +46,49 @@ MODELS = {
     "semi-baseline": Entry(
         "supervised:Supervised",
         "The BiLSTM trained on a labelled share of the implicit relations.",
+        defaults={"labelled_fraction": 0.1},
         fixed={"domain": "implicit", "selection": "target-dev"},
     ),
     "semi-finetune": Entry(
         "semi:FineTune", "Pre-trained on explicit relations, then fine-tuned on that share."
     ),
     "semi-adda": Entry("semi:SemiAdda", "Full ADDA plus a supervised loss on that share."),
+    "transformer": Entry(
+        "supervised:Supervised",
+        "A Hugging Face encoder fine-tuned on the argument pair.",
+        defaults={
+            "encoder": "FacebookAI/roberta-base",
+            "lr": 2e-5,
+            "batch_size": 32,
+            "max_epochs": 6,
+            "patience": 2,
+            "dropout": 0.1,
+            "warmup": 0.06,
+        },
+        fixed={
+            "hidden_size": 1,
+            "train_embeddings": True,
+            "vectors": "",
+            "embedding_dim": 1,
+            "min_count": 1,
+            "cbow_epochs": 1,
+        },
+    ),
     # Shi & Demberg 2019, Table 3
+    "encoder-only": Entry("seq2seq:EncoderOnly", "BiLSTM over both arguments, k-max pooled."),
+    "autoencoder": Entry(
+        "seq2seq:Seq2Seq",
+        "Seq2Seq that rebuilds the arguments but predicts no connective.",
+        fixed={"explicitate": False, "connective_dropout": 0.0, "memory": True},
+    ),
+    "seq2seq-no-memory": Entry(
+        "seq2seq:Seq2Seq",
+        "Seq2Seq that learns to insert the connective, without the memory.",
+        fixed={"explicitate": True, "memory": False},
+    ),
+    "seq2seq": Entry(
+        "seq2seq:Seq2Seq",
+        "Seq2Seq that learns to insert the connective and reads a memory of training instances.",
+        fixed={"explicitate": True, "memory": True},
+    ),
 }

@@ -1,0 +1,25 @@
+"""From a model's name and a fold's training data to a predictor. Nothing here knows of Ray."""
+
+from .data import TrainData
+from .loop import Fit, fit
+from .plan import Recipe, StagePlan, check_data, load_files, plan_stages
+from .predictor import Diverged, Predictor, load_predictor
+from .spec import ModelSpec, ParameterInfo, describe_model, model_names
+
+__all__ = [
+    "Diverged",
+    "Fit",
+    "ModelSpec",
+    "ParameterInfo",
+    "Predictor",
+    "Recipe",
+    "StagePlan",
+    "TrainData",
+    "check_data",
+    "describe_model",
+    "fit",
+    "load_files",
+    "load_predictor",
+    "model_names",
+    "plan_stages",
+]

@@ -1,0 +1,81 @@
+"""What a trial is given, and the part of it that a model may see."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...models import Example, File, Needs, TrainingSet
+from ..corpora.relation import Relation
+
+
+def digest_of(*values: Any) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class TrainData:
+    """One fold without its test set. `files` is the result of `load_files`."""
+
+    labels: Sequence[str]
+    positive: str | None
+    train: Sequence[Relation]
+    dev: Sequence[Relation]
+    files: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the labels and relations. A file counts only in the keys of stages that read it."""
+        train, dev = (
+            [(r.type, r.arg1, r.arg2, r.connective, r.senses) for r in part]
+            for part in (self.train, self.dev)
+        )
+        return digest_of(list(self.labels), self.positive, train, dev)
+
+
+def of_type(relations: Sequence[Relation], kind: str) -> list[Relation]:
+    return [relation for relation in relations if relation.type == kind]
+
+
+def dev_relations(data: TrainData, needs: Needs) -> list[Relation]:
+    """What a stage is selected on. Only the harness sees their labels."""
+    if needs.selection is None:
+        return []
+    return of_type(data.dev, "explicit" if needs.selection == "source-dev" else "implicit")
+
+
+def training_set(
+    data: TrainData, needs: Needs, files: Mapping[str, File], seed: int
+) -> TrainingSet:
+    """Leave out every label and connective that `needs` does not ask for."""
+    explicit, implicit = of_type(data.train, "explicit"), of_type(data.train, "implicit")
+    label_ids = {label: i for i, label in enumerate(data.labels)}
+
+    def examples(relations: Sequence[Relation], labelled: bool) -> list[Example]:
+        made: list[Example] = []
+        for number, r in enumerate(relations):
+            connective = r.connective if needs.connectives else ""
+            # One copy when unlabelled, since two would give away that there are two senses.
+            for label in [label_ids[s] for s in dict.fromkeys(r.senses)] if labelled else [-1]:
+                made.append(Example(r.arg1, r.arg2, label, connective, len(made), number))
+        return made
+
+    return TrainingSet(
+        explicit=examples(explicit if needs.explicit else [], labelled=True),
+        implicit=examples(_share(implicit, needs.implicit, seed), labelled=True),
+        explicit_text=examples(explicit, labelled=False),
+        implicit_text=examples(implicit, labelled=False),
+        files=files,
+    )
+
+
+def _share(relations: Sequence[Relation], fraction: float, seed: int) -> list[Relation]:
+    """The start of one order that depends on the seed alone, so shares nest across models."""
+    if not fraction:
+        return []
+    order = np.random.default_rng(int(digest_of("share", seed), 16)).permutation(len(relations))
+    return [relations[i] for i in np.sort(order[: max(1, round(fraction * len(relations)))])]

@@ -1,0 +1,132 @@
+"""From a model's name to a description of it that can be sent to a worker."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from importlib.metadata import entry_points
+from typing import Any
+
+from ... import models
+from ...models import Model, ModelError
+from ...models.registry import MODELS
+from ..errors import unknown
+from .data import digest_of
+from .sources import Source, read_source
+from .stages import Step, check_class, checked, unroll
+
+ENTRY_POINT_GROUP = "discotune.models"
+
+
+@dataclass(frozen=True)
+class ParameterInfo:
+    type: type
+    default: Any
+    description: str
+    is_path: bool
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    name: str
+    target: str = field(repr=False)  # "module:Class" or "file.py:Class"
+    source: Source | None = field(repr=False)  # None for a built-in model
+    fixed: Mapping[str, Any] = field(repr=False)
+    summary: str
+    parameters: Mapping[str, ParameterInfo] = field(repr=False)
+    space: Mapping[str, Any] = field(repr=False)
+    digest: str = ""
+    deterministic: bool = False
+
+    def resolve(self, overrides: Mapping[str, Any]) -> dict[str, Any]:
+        """Every parameter, validated."""
+        for key in overrides:
+            if key not in self.parameters:
+                why = unknown("parameter", str(key), self.parameters)
+                raise ModelError(f"{self.name}: {why if self.parameters else 'has no parameters.'}")
+        declared = self.model_class().hyperparameters
+        return {
+            key: checked(self.name, key, declared[key], overrides.get(key, info.default))
+            for key, info in self.parameters.items()
+        }
+
+    def trains_on_target_labels(self, params: Mapping[str, Any]) -> bool:
+        return any(step.needs.implicit > 0 for step in self.steps(params))
+
+    def selection(self, params: Mapping[str, Any]) -> str:
+        """`source-dev` only if no stage is selected on implicit labels."""
+        rules = {step.needs.selection for step in self.steps(params)}
+        return "target-dev" if "target-dev" in rules else "source-dev"
+
+    def model_class(self) -> type[Model]:
+        return _find_class(self.target, self.source)
+
+    def steps(self, params: Mapping[str, Any]) -> list[Step]:
+        return unroll(self.model_class(), {**self.resolve(params), **self.fixed})
+
+    def code_of(self, model: type[Model]) -> list[Any]:
+        """What stands for a class's code in a cache key."""
+        code: list[Any] = []
+        for base in model.__mro__:
+            if base.__module__.startswith(f"{models.__name__}."):
+                code.append((base.__module__, base.__qualname__, getattr(base, "version", None)))
+            elif self.source and issubclass(base, Model):
+                code.append((self.source.digest, base.__qualname__, base.version))
+        return code
+
+
+def model_names() -> list[str]:
+    """The built-in models, then those that installed packages register."""
+    return [*MODELS, *sorted(entry_points(group=ENTRY_POINT_GROUP).names - MODELS.keys())]
+
+
+def locate(name: str) -> tuple[str, Source | None]:
+    """Where a model's class is, and its source. None of the user's code runs."""
+    if name in MODELS:
+        return MODELS[name].target, None
+    targets = [name]
+    if ":" not in name:
+        points = entry_points(group=ENTRY_POINT_GROUP, name=name)
+        targets = sorted({f"{point.module}:{point.attr}" for point in points})
+    if not targets:
+        own = "A model of your own is named file.py:Class or package.module:Class."
+        raise ModelError(f"{unknown('model', name, model_names())} {own}")
+    if len(targets) > 1:
+        raise ModelError(f"{' and '.join(targets)} are both registered as {name!r}. Name one.")
+    return targets[0], read_source(targets[0].rpartition(":")[0])
+
+
+def describe_model(name: str) -> ModelSpec:
+    """`name` is built in, an entry point, `package.module:Class` or `file.py:Class`."""
+    return describe(name, *locate(name))
+
+
+def describe(name: str, target: str, source: Source | None) -> ModelSpec:
+    model = _find_class(target, source)
+    check_class(model)
+    entry = MODELS.get(name)
+    defaults, fixed = (entry.defaults, entry.fixed) if entry else ({}, {})
+    parameters = {
+        key: ParameterInfo(
+            type(p.default), defaults.get(key, p.default), p.description, p.reader is not None
+        )
+        for key, p in model.hyperparameters.items()
+        if key not in fixed
+    }
+    summary = entry.summary if entry else (model.__doc__ or "").strip().partition("\n")[0]
+    spec = ModelSpec(name, target, source, dict(fixed), summary, parameters, dict(model.space))
+    steps = spec.steps({})
+    return replace(
+        spec,
+        digest=digest_of([spec.code_of(step.model) for step in steps], spec.fixed),
+        deterministic=not any(step.seeded for step in steps),
+    )
+
+
+def _find_class(target: str, source: Source | None) -> type[Model]:
+    where, _, name = target.rpartition(":")
+    module = source.load() if source else import_module(f"{models.__name__}.{where}")
+    if not hasattr(module, name):
+        known = [k for k, v in vars(module).items() if isinstance(v, type) and issubclass(v, Model)]
+        raise ModelError(f"{where}: {unknown('class', name, set(known) - {'Model'})}")
+    found: type[Model] = getattr(module, name)
+    return found

@@ -1,0 +1,54 @@
+"""Trained models as bytes: safetensors, with one more entry that holds JSON. Never a pickle."""
+
+import json
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+
+from ...models import ModelError, Setup, Trained
+
+FORMAT = 1
+_HEADER = "discotune.json"
+_LARGE = 2**14  # elements; smaller tensors are not worth sharing between stages
+
+
+def pack(trained: Trained, extra: Mapping[str, Any], earlier: Trained | None = None) -> bytes:
+    """Weights that `earlier` has too, such as frozen word vectors, are stored as references."""
+    tensors, shared = dict(trained.weights), {}
+    for name, tensor in trained.weights.items():
+        if earlier and tensor.numel() >= _LARGE:
+            for other, candidate in earlier.weights.items():
+                if tensor.dtype == candidate.dtype and torch.equal(tensor, candidate):
+                    shared[name] = other, _checksum(tensors.pop(name))
+                    break
+    header = {"format": FORMAT, "setup": vars(trained.setup), "shared": shared, "extra": extra}
+    text = bytearray(json.dumps(header).encode())
+    return save({**tensors, _HEADER: torch.frombuffer(text, dtype=torch.uint8)})
+
+
+def unpack(blob: bytes, earlier: Trained | None = None) -> tuple[Trained, dict[str, Any]]:
+    try:
+        tensors = load(bytes(blob))
+        header = json.loads(tensors.pop(_HEADER).numpy().tobytes())
+        if header["format"] != FORMAT:
+            raise ModelError(
+                f"this model is stored in format {header['format']}, and this version of "
+                f"discotune reads format {FORMAT}. Use the version that wrote it."
+            )
+        for name, (other, checksum) in header["shared"].items():
+            if earlier is None or _checksum(earlier.weights[other]) != checksum:
+                raise ModelError("this stage was trained after a different earlier one.")
+            tensors[name] = earlier.weights[other]
+        return Trained(Setup(**header["setup"]), tensors), header["extra"]
+    except ModelError:
+        raise
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise ModelError(f"the stored model is damaged ({error}). Train it again.") from None
+
+
+def _checksum(tensor: torch.Tensor) -> int:
+    return zlib.crc32(tensor.flatten().view(torch.uint8).numpy().data)

@@ -1,0 +1,25 @@
+"""Which relations a supervised model learns from, and which it is selected on."""
+
+from .base import Needs
+from .parameters import Parameter, Params
+
+DOMAIN = Parameter(
+    "implicit", "The labelled relations to train on.", choices=("implicit", "explicit", "both")
+)
+SELECTION = Parameter(
+    "target-dev",
+    "Stop and tune on implicit dev relations, as Huang & Li do, or on explicit ones (source-dev).",
+    choices=("target-dev", "source-dev"),
+)
+LABELLED_FRACTION = Parameter(
+    1.0, "The share of implicit training relations that keep their labels.", above=0, high=1
+)
+
+
+def supervised_needs(params: Params) -> Needs:
+    domain = params["domain"]
+    return Needs(
+        explicit=domain != "implicit",
+        implicit=0.0 if domain == "explicit" else params.get("labelled_fraction", 1.0),
+        selection=params["selection"],
+    )

@@ -1,0 +1,1 @@
+lr: {low: 1.0e-5, high: 1.0e-2, log: true}
