@@ -1,0 +1,60 @@
+"""The weighted read of the knowledge memory: Shi & Demberg (2019), Eq. 12."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .ragged import Indices, send
+
+
+def read_memory(queries: Tensor, memory: Tensor, barred: Indices | None = None) -> Tensor:
+    """[batch, hidden]: each query's softmax-weighted mean of `memory`, [slots, hidden].
+
+    Row i of `barred`, [batch, 2], is the range [start, stop) of slots that query i may not read.
+    A query that may read nothing gets zeros. The memory takes no gradient, and must not change
+    before the backward pass.
+    """
+    if queries.device.type != "cpu":
+        return read_memory_reference(queries, memory, barred)
+    knowledge: Tensor = _Read.apply(queries, memory, barred)  # type: ignore[no-untyped-call]
+    return knowledge
+
+
+def read_memory_reference(queries: Tensor, memory: Tensor, barred: Indices | None = None) -> Tensor:
+    """`read_memory` in stock operations."""
+    memory = memory.detach()
+    scores = queries @ memory.T  # [batch, slots]
+    if barred is None:
+        return scores.softmax(dim=1) @ memory
+    start, stop = send(barred, queries.device).T[:, :, None]
+    slots = torch.arange(len(memory), device=queries.device)
+    # A finite fill, so that a row with every slot barred gives no NaN.
+    scores = scores.masked_fill((start <= slots) & (slots < stop), torch.finfo(scores.dtype).min)
+    return (scores.softmax(dim=1) @ memory) * (stop - start < len(memory))
+
+
+class _Read(torch.autograd.Function):
+    """Works in place on one [batch, slots] array, and bars slots by index, not by a mask."""
+
+    @staticmethod
+    def forward(ctx: Any, queries: Tensor, memory: Tensor, barred: Indices | None) -> Tensor:
+        weights = queries @ memory.T
+        if barred is not None:
+            scores = weights.numpy()
+            for row, (start, stop) in enumerate(barred.tolist()):
+                scores[row, start:stop] = -np.inf
+        torch.softmax(weights, dim=1, out=weights)
+        if barred is not None:
+            weights.numpy()[barred[:, 1] - barred[:, 0] >= len(memory)] = 0
+        knowledge = weights @ memory
+        ctx.save_for_backward(weights, memory, knowledge)
+        return knowledge
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        weights, memory, knowledge = ctx.saved_tensors
+        # The softmax's backward pass needs sum_j p_j (g . m_j), which is g . knowledge.
+        mean = (gradient * knowledge).sum(dim=1, keepdim=True)
+        return (gradient @ memory.T).sub_(mean).mul_(weights) @ memory, None, None
