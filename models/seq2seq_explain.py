@@ -1,0 +1,83 @@
+"""What a trained Seq2Seq model can say about one pair: Shi & Demberg's Figure 2 and Table 4."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from torch.nn import functional
+
+from .base import Pair
+from .kernels import Ragged
+from .kernels.global_attention import attention_weights
+from .kernels.lstm import State
+from .seq2seq_text import MARKERS, ragged
+from .text import Vocabulary
+
+if TYPE_CHECKING:
+    from .seq2seq import Seq2Seq
+
+CANDIDATES = 200  # the most frequent training connectives are scored
+SHOWN = 5  # connectives, and neighbours
+
+
+def explain(model: Seq2Seq, pair: Pair) -> dict[str, Any]:
+    """`attention`; `connective` and `connectives` if it explicitates; `neighbours` if it has a
+    memory. docs/models-explicitation.md describes the fields.
+    """
+    network, text = model.network, model.text
+    batch = text.batch([pair], model.device)
+    h_e, state = network.encoder(batch.source)
+    h_d, _ = network.decode(batch.inputs, state)
+
+    first, second = map(text.tokens, pair)
+    _, end, opening, closing, placeholder = MARKERS
+    between = [opening, placeholder, closing] if text.explicitate else []
+    alpha = attention_weights(h_d.like(network.w_alpha(h_d.values)), h_e)[0]  # [target, source]
+    result: dict[str, Any] = {
+        "attention": {
+            "source": [*first, *second],
+            "target": [*first, *between, *second, end],
+            "weights": alpha.double().round(decimals=6).tolist(),
+        }
+    }
+    if text.explicitate:
+        ranked = _connectives(model, pair[0], h_e, state)
+        result |= {"connective": ranked[0]["text"] if ranked else None, "connectives": ranked}
+    if len(model.classifier.memory):
+        h_star = model.classifier.interact(h_e, network.attend(h_d, h_e))[0]
+        weights = (model.classifier.memory @ h_star).softmax(dim=0)  # Eq. 12
+        best = weights.topk(min(SHOWN, len(weights)))
+        result["neighbours"] = []
+        for slot, weight in zip(best.indices.tolist(), best.values.tolist(), strict=True):
+            arg1, arg2, connective, label = model.info["memory"][slot]
+            instance = {"arg1": arg1, "arg2": arg2, "connective": connective}
+            result["neighbours"].append(instance | {"label": model.labels[label], "weight": weight})
+    return result
+
+
+def _connectives(model: Seq2Seq, arg1: str, h_e: Ragged, state: State) -> list[dict[str, Any]]:
+    """Training connectives by the chance that the decoder writes them between the markers.
+
+    Free decoding could give any words at all, or the first half of a connective.
+    """
+    network, text, device = model.network, model.text, model.device
+    known = (c for c in model.info["connectives"] if Vocabulary.UNKNOWN not in text.encode(c))
+    names = list(known)[:CANDIDATES]
+    if not names:
+        return []
+    prefix = ragged([np.append(text.start, text.encode(arg1))], device)
+    h, c = (part.repeat(1, len(names), 1) for part in network.decode(prefix, state)[1])
+    inputs = ragged([np.append(text.open, text.encode(name)) for name in names], device)
+    targets = ragged([np.append(text.encode(name), text.close) for name in names], device)
+
+    h_d = network.decode(inputs, (h, c))[0].values
+    predictive = network.attend(Ragged(h_d, np.array([len(h_d)])), h_e)  # one source for all
+    losses = functional.cross_entropy(
+        network.w_s(predictive.values), targets.values, reduction="none"
+    )
+    best = (-inputs.like(losses).padded().sum(dim=1)).softmax(dim=0).topk(min(SHOWN, len(names)))
+    return [
+        {"text": names[index], "probability": probability}
+        for index, probability in zip(best.indices.tolist(), best.values.tolist(), strict=True)
+    ]
