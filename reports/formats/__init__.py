@@ -1,0 +1,19 @@
+"""The formats of a report. Each takes the analysis and its warnings, and returns text."""
+
+from collections.abc import Callable, Sequence
+
+from ..analysis import Analysis
+from .data import to_csv, to_json
+from .html import to_html
+from .latex import to_latex
+from .markdown import to_markdown
+from .text import to_text
+
+FORMATS: dict[str, Callable[[Analysis, Sequence[str]], str]] = {
+    "html": to_html,
+    "md": to_markdown,
+    "latex": to_latex,
+    "csv": to_csv,
+    "json": to_json,
+    "text": to_text,
+}

@@ -1,0 +1,44 @@
+"""One HTML file that needs no network and no script."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from importlib.resources import files
+
+from ..analysis import Analysis
+from ..document import build
+from ..table import Bullets, Section, Table
+from ..wording import printable
+
+
+def to_html(analysis: Analysis, warnings: Sequence[str]) -> str:
+    # Imported here so that the other formats start without them.
+    from jinja2 import Environment, StrictUndefined
+    from markupsafe import Markup
+
+    from ..plots import for_page
+
+    document = build(analysis, warnings)
+    figures = defaultdict(list)
+    for plot, svg in for_page(analysis):
+        figures[plot.section].append((plot, Markup(svg)))
+    sections = list(document.sections)
+    if figures["training"]:
+        sections.append(Section("training", "Training", []))
+    environment = Environment(
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        finalize=lambda text: printable(text) if type(text) is str else text,
+    )
+    environment.tests["table"] = lambda block: isinstance(block, Table)
+    environment.tests["bullets"] = lambda block: isinstance(block, Bullets)
+    here = files(__package__)
+    return environment.from_string((here / "page.html.j2").read_text("utf-8")).render(
+        document=document,
+        sections=sections,
+        figures=figures,
+        flagged=bool(warnings),
+        style=Markup((here / "page.css").read_text("utf-8")),
+    )

@@ -1,0 +1,50 @@
+"""The plots of a report: inline SVG for the page, PDF or PNG for a paper."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..analysis import Analysis
+from .canvas import Plot, style, to_svg
+from .scores import confusions, differences, seed_scores, sweeps
+from .search import best_so_far, learning_curves, parameters
+
+
+def plots(analysis: Analysis, *, every_setting: bool) -> Iterator[Plot]:
+    """Plots of single models are many, so the page has them for its first setting only."""
+    for setting in analysis.settings:
+        yield from sweeps(analysis, setting)
+        yield from seed_scores(analysis, setting)
+        yield from differences(analysis, setting)
+        yield from confusions(analysis, setting)
+        yield from best_so_far(analysis, setting)
+    for setting in analysis.settings[: None if every_setting else 1]:
+        # Of a swept model, the page has only the last row.
+        infos = [analysis.sources.models[name] for name in setting.entries]
+        last_rows = {info.group: info.name for info in infos}
+        for model in setting.entries if every_setting else last_rows.values():
+            yield from parameters(analysis, setting, model)
+            yield from learning_curves(analysis, setting, model)
+
+
+def for_page(analysis: Analysis) -> list[tuple[Plot, str]]:
+    with style():
+        found = plots(analysis, every_setting=False)
+        return [(plot, to_svg(plot.figure, f"plot{i}")) for i, plot in enumerate(found)]
+
+
+def save_all(analysis: Analysis, folder: Path, format: str) -> list[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    paths: list[Path] = []
+    with style():
+        for plot in plots(analysis, every_setting=True):
+            # Names of models and settings are the user's text, and must not leave the folder.
+            stem = re.sub(r"[^a-z0-9_]+", "-", plot.name.lower()).strip("-")[:100]
+            path, copies = folder / f"{stem}.{format}", 1
+            while path in paths:
+                copies += 1
+                path = folder / f"{stem}-{copies}.{format}"
+            undated = {"CreationDate": None} if format == "pdf" else {}
+            plot.figure.savefig(path, dpi=200, metadata=undated, bbox_inches="tight")
+            paths.append(path)
+    return paths

@@ -1,0 +1,142 @@
+"""Plots of test scores."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.colors import to_rgba
+
+from ..analysis import Analysis
+from ..metrics import Floats
+from ..setting import Setting
+from ..wording import capital, metric_title
+from . import canvas
+from .canvas import BLUE, GREEN, INK, MUTED, ORANGE, PAPER, WIDTH, Plot
+
+MAX_ROWS = 60
+MAX_CLASSES = 20
+
+
+def differences(analysis: Analysis, setting: Setting) -> Iterator[Plot]:
+    rows = [
+        r for r in analysis.comparisons if r.setting == setting.name and r.difference is not None
+    ]
+    if not 0 < len(rows) <= MAX_ROWS:
+        return
+    names = [f"{r.model} vs {r.baseline}" if analysis.all_pairs else r.model for r in rows]
+    figure, axes = canvas.rows(names, f"Difference in {metric_title(analysis.metric)} (points)")
+    axes.axvline(0, color=INK, linewidth=0.9)
+    for y, row in enumerate(rows):
+        colour = {"better": GREEN, "worse": ORANGE}.get(row.verdict or "", MUTED)
+        if row.ci_low is not None and row.ci_high is not None:
+            axes.plot([100 * row.ci_low, 100 * row.ci_high], [y, y], color=colour)
+        fill = PAPER if colour == MUTED else colour
+        axes.plot(100 * (row.difference or 0), y, "o", color=colour, mfc=fill, markersize=5.5)
+    against = "" if analysis.all_pairs else f" from {analysis.baseline}"
+    caption = (
+        "Lines are 95% intervals. A filled point is resolved after Holm's correction; an open one "
+        "is not."
+    )
+    title = f"Differences{against} in {setting.name}"
+    yield Plot(f"differences {setting.name}", "differences", title, caption, figure)
+
+
+def seed_scores(analysis: Analysis, setting: Setting) -> Iterator[Plot]:
+    every = (analysis.scores[setting.name, model, analysis.metric] for model in setting.entries)
+    scores = [score for score in every if score.mean is not None]
+    if not 0 < len(scores) <= MAX_ROWS:
+        return
+    label = f"Test {metric_title(analysis.metric)} (%)"
+    figure, axes = canvas.rows([score.model for score in scores], label)
+    for y, score in enumerate(scores):
+        values = 100 * np.array(list(score.seed_scores.values()))
+        # Spread a little, so that equal scores do not hide one another.
+        spread = np.linspace(-0.15, 0.15, len(values)) if len(values) > 1 else np.zeros(1)
+        axes.plot(values, y + spread, "o", color=BLUE, alpha=0.75, markeredgewidth=0)
+        axes.plot([values.mean()] * 2, [y - 0.33, y + 0.33], color=INK)
+    caption = "Each point is one seed; the bar is their mean."
+    title = f"Scores by seed in {setting.name}"
+    yield Plot(f"seeds {setting.name}", "results", title, caption, figure)
+
+
+def sweeps(analysis: Analysis, setting: Setting) -> Iterator[Plot]:
+    """Score against a swept value, such as the labelled fraction."""
+    curves: dict[str, dict[str, list[tuple[float, float, float]]]] = defaultdict(dict)
+    for model in setting.entries:
+        info = analysis.sources.models[model]
+        score = analysis.scores[setting.name, model, analysis.metric]
+        for key, x in info.sweep.items():
+            if score.mean is not None and type(x) in (int, float):
+                rest = [f"{k}={v}" for k, v in info.sweep.items() if k != key]
+                se = np.nan if score.se is None else score.se
+                line = curves[key].setdefault(", ".join([info.group, *rest]), [])
+                line.append((x, 100 * score.mean, 100 * se))
+    metric = metric_title(analysis.metric)
+    for key, lines in curves.items():
+        words = key.replace("_", " ")
+        figure, axes = canvas.lines(list(lines), capital(words), f"Test {metric} (%)")
+        handles = []
+        for i, points in enumerate(lines.values()):
+            xs, means, errors = zip(*sorted(points), strict=True)
+            handles.append(axes.errorbar(xs, means, errors, capsize=2, **canvas.look(i))[0])
+        canvas.legend(figure, handles, list(lines))
+        title = f"{capital(metric)} against {words} in {setting.name}"
+        caption = "Means over seeds; the bars reach one standard error to each side."
+        yield Plot(f"sweep {key} {setting.name}", "results", title, caption, figure)
+
+
+def confusion(setting: Setting, model: str) -> Floats:
+    """[gold, predicted] over all labels: each seed's rows as shares, then the mean over seeds."""
+    entry, size = setting.entries[model], len(setting.splits[0].gold.labels)
+    counts = np.zeros((len(entry.seeds), size * size))
+    for split, runs in zip(setting.splits, entry.predicted, strict=True):
+        for seed, predicted in enumerate(runs):
+            cells = split.gold.against(predicted) * size + predicted
+            counts[seed] += np.bincount(cells, minlength=size * size)
+    matrices = counts.reshape(-1, size, size)
+    totals = matrices.sum(2, keepdims=True)
+    shares = (matrices / np.maximum(totals, 1)).sum(0)
+    return np.asarray(shares / np.maximum((totals > 0).sum(0), 1))
+
+
+def _before_and_after(analysis: Analysis, setting: Setting) -> dict[str, str]:
+    """Which two models to show, and as what. The design decides, never the test score."""
+    done = [name for name, entry in setting.entries.items() if entry.seeds]
+    rows = {analysis.sources.models[name].registered or name: name for name in done}
+    adapted = [rows[m] for m in ("adda-full", "adda-sn-ls", "adda-sn", "adda", "dann") if m in rows]
+    if "source-only" in rows and adapted:
+        return {rows["source-only"]: " before adaptation", adapted[0]: " after adaptation"}
+    compared = [row for row in analysis.comparisons if row.setting == setting.name]
+    pairs = [(r.baseline, r.model) for r in compared if r.baseline in done and r.model in done]
+    return dict.fromkeys(pairs[-1] if pairs else done[:1], "")
+
+
+def confusions(analysis: Analysis, setting: Setting) -> Iterator[Plot]:
+    if not setting.splits or len(setting.labels) > MAX_CLASSES:
+        return
+    labels = setting.splits[0].gold.labels
+    kept = [labels.index(label) for label in setting.labels]
+    names = [canvas.short(label, 26) for label in setting.labels]
+    left = canvas.margin(names) + 0.2
+    side = min(WIDTH - left - 0.1, 0.55 * len(kept))
+    for model, when in _before_and_after(analysis, setting).items():
+        shares = confusion(setting, model)[np.ix_(kept, kept)]
+        figure = canvas.canvas(side + 0.3 + 0.72 * canvas.margin(names))
+        axes = canvas.place(figure, left, 0.05, side, side)
+        # Opacity in place of a colour map, so that the page's background shows through.
+        colours = np.tile(to_rgba(BLUE), (*shares.shape, 1))
+        colours[..., 3] = 0.04 + 0.76 * shares
+        edges = np.arange(len(kept) + 1) - 0.5
+        axes.pcolormesh(edges, edges, colours)
+        size = min(8.5, 36 * side / len(kept))
+        for (y, x), share in np.ndenumerate(shares):
+            if len(kept) <= 6 or share >= 0.05:
+                axes.text(x, y, f"{100 * share:.0f}", ha="center", va="center", size=size)
+        axes.set_xticks(range(len(kept)), names, rotation=45, ha="right", rotation_mode="anchor")
+        axes.set_yticks(range(len(kept)), names)
+        axes.set(xlabel="Predicted", ylabel="Gold", ylim=(edges[-1], edges[0]))
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
+        title = f"Confusions{when}: {model} in {setting.name}"
+        caption = "Percent of each gold class, as a mean of the seeds' own matrices."
+        yield Plot(f"confusion {setting.name} {model}", "details", title, caption, figure)

@@ -1,0 +1,82 @@
+"""Prediction files: one row for each model, seed and test relation."""
+
+import re
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from .errors import ReportError
+from .reading import read_table
+from .results import PREDICTION_COLUMNS, Results
+
+REQUIRED = ("model", "seed", "id", "gold", "predicted")
+OPTIONAL = ("doc", "setting", "fold")
+
+
+def read_predictions(path: str | PathLike[str], *, encoding: str | None = None) -> Results:
+    """Read another system's predictions from CSV, TSV or JSON Lines.
+
+    The columns are `model, seed, id, gold, predicted` and optionally `doc, setting, fold`.
+    Several gold labels are joined by `;`.
+    """
+    table = read_table(Path(path), required=REQUIRED, optional=OPTIONAL, encoding=encoding)
+    if table.empty:
+        raise ReportError(f"{path} has no predictions: it needs a row for each test relation.")
+    return Results(source=str(path), predictions=tidy(table.rename_axis("line"), str(path)))
+
+
+def tidy(table: pd.DataFrame, source: str) -> pd.DataFrame:
+    """Every prediction column as categories of text, checked. What is not given is empty."""
+    absent = [name for name in REQUIRED if name not in table]
+    if absent and not table.empty:
+        raise ReportError(f"{source} has no column {absent[0]!r}. It needs {', '.join(REQUIRED)}.")
+    spellings: dict[str, Callable[[str], str]] = {"seed": _number, "fold": _number, "gold": _senses}
+    columns = {
+        name: _categories(table[name], spellings.get(name, str))
+        if name in table
+        else pd.Categorical.from_codes(np.zeros(len(table), np.int8), pd.Index([""], dtype="str"))
+        for name in PREDICTION_COLUMNS
+    }
+    tidied = pd.DataFrame(columns, index=table.index)
+
+    def refuse(rows: "pd.Series[bool]", problem: str) -> None:
+        if rows.any():
+            raise ReportError(f"{place(source, tidied, int(rows.argmax()))}: {problem}")
+
+    for name in REQUIRED:
+        refuse(tidied[name] == "", f"{name!r} is empty. Fill it in on every row.")
+    if (tidied["setting"] != "").any():
+        refuse(tidied["setting"] == "", "'setting' is empty. Fill it in on every row, or on none.")
+    several = [label for label in tidied["predicted"].cat.categories if ";" in label]
+    if several:
+        refuse(
+            tidied["predicted"] == several[0],
+            f"the prediction {several[0]!r} has several labels. Give one; only gold takes more.",
+        )
+    return tidied
+
+
+def place(source: str, table: pd.DataFrame, row: int) -> str:
+    """Where a row came from, for a message."""
+    return f"{source}, line {table.index[row]}" if table.index.name == "line" else source
+
+
+def _categories(column: "pd.Series[str]", spell: Callable[[str], str]) -> "pd.Categorical[str]":
+    # Each distinct value is cleaned once, however many rows hold it.
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    text = pd.Series(distinct).astype("str").fillna("").str.strip()
+    merged, names = pd.factorize(text if spell is str else text.map(spell))
+    return pd.Categorical.from_codes(merged[codes], pd.Index(names, dtype="str"))
+
+
+def _number(text: str) -> str:
+    """`01`, `1.0` and `1` are one seed."""
+    whole = re.fullmatch(r"([+-]?[0-9]{1,30})(?:[.,]0{1,2})?", text)
+    return str(int(whole[1])) if whole else text
+
+
+def _senses(text: str) -> str:
+    return ";".join(dict.fromkeys(filter(None, (sense.strip() for sense in text.split(";")))))

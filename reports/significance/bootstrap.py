@@ -1,0 +1,30 @@
+"""The paired bootstrap over test documents, on one trained run of each model."""
+
+import numpy as np
+
+from .base import ALPHA, Outcome, Pair, SignificanceTest, batches, require_variance, resampled_p
+
+
+def _run(pair: Pair) -> Outcome:
+    a, b, metric = pair.first_runs()  # [document, 3, label]
+    observed = float(metric(a.sum(0)) - metric(b.sum(0)))
+    rng = np.random.default_rng(0)
+    parts = []
+    for draws, documents in batches(len(a)):
+        # How often each document is drawn: [draw, document].
+        times = rng.multinomial(documents, np.full(documents, 1 / documents), draws).astype(float)
+        parts.append(metric(np.tensordot(times, a, 1)) - metric(np.tensordot(times, b, 1)))
+    differences = np.concatenate(parts)
+    require_variance(float(differences.var()))
+    low, high = np.quantile(differences, [ALPHA / 2, 1 - ALPHA / 2])
+    # Shifted to a mean difference of zero, the draws stand for the null hypothesis.
+    p = resampled_p(differences - observed, observed)
+    return Outcome(observed, p, (float(low), float(high)))
+
+
+BOOTSTRAP = SignificanceTest(
+    "bootstrap",
+    "paired bootstrap",
+    "Would these two trained runs (the lowest seed of each) differ on new test documents?",
+    _run,
+)

@@ -1,0 +1,37 @@
+"""A report's content as plain text in a neutral shape. Each format escapes it in its own way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()
+    text_columns: int = 1  # these come first and align left; the rest are numbers
+    published: Sequence[Sequence[str]] = ()  # rows quoted from a paper, set apart from ours
+
+
+@dataclass(frozen=True)
+class Bullets:
+    title: str | None
+    items: Sequence[str]
+
+
+Block = str | Bullets | Table  # a string is a paragraph
+
+
+@dataclass(frozen=True)
+class Section:
+    key: str
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    subtitle: str
+    sections: Sequence[Section]

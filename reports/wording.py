@@ -1,0 +1,67 @@
+"""Numbers, names and lists as every format writes them."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+MINUS = "\N{MINUS SIGN}"
+MISSING = "\N{EN DASH}"
+
+
+def percent(fraction: float | None) -> str:
+    return MISSING if fraction is None else f"{100 * fraction:.2f}"
+
+
+def signed(fraction: float | None) -> str:
+    """A difference in percentage points."""
+    return MISSING if fraction is None else f"{100 * fraction:+z.2f}".replace("-", MINUS)
+
+
+def p_value(p: float | None) -> str:
+    if p is None:
+        return MISSING
+    if p < 0.001:
+        return "< 0.001"
+    # 0.0497 is significant and must not read as 0.050.
+    return f"{p:.3f}" if not 0.0495 <= p < 0.05 else f"{min(p, 0.0499):.4f}"
+
+
+def value(parameter: object) -> str:
+    """A parameter's value, as short as it can be read."""
+    if isinstance(parameter, bool):
+        return str(parameter).lower()
+    return f"{parameter:.3g}" if isinstance(parameter, float) else str(parameter)
+
+
+def metric_title(metric: str) -> str:
+    names = {"accuracy": "accuracy", "macro_f1": "macro-F1"}
+    return names.get(metric, f"F1 of {metric.removeprefix('f1:')}")
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def listed(items: Iterable[object], most: int | None = None) -> str:
+    """`a, b and c`, or `a, b and 7 more`."""
+    words = [str(item) for item in items]
+    if most is not None and len(words) > most + 1:
+        words = [*words[:most], f"{len(words) - most} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def printable(text: str) -> str:
+    """One line without control codes, which would steer a terminal or break a table."""
+    line = re.sub(r"[\t\r\n]+", " ", text)
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e]", "\N{REPLACEMENT CHARACTER}", line)
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    names = list(dict.fromkeys(known))
+    nearest = get_close_matches(name, names, n=1, cutoff=0.5)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(names[:30])}."
