@@ -8,7 +8,6 @@ into its own layout for every block.
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
