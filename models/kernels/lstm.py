@@ -42,9 +42,14 @@ class RaggedLSTM(nn.Module):
         state: State | None = None,
     ) -> tuple[Ragged, State]:
         """`forward` over embedded token ids. `dropout` acts on the vectors, in training only."""
-        repeats_differ = (self.training and dropout > 0) or embedding.scale_grad_by_freq
+        if not 0 <= dropout < 1:
+            raise ValueError(f"dropout must be at least 0 and below 1, got {dropout}")
+        drops = self.training and dropout > 0
+        repeats_differ = drops or embedding.scale_grad_by_freq
         if repeats_differ or not self._compiles(embedding.weight, *(state or ())):
-            vectors = nn.functional.dropout(embedding(tokens.values), dropout, self.training)
+            vectors = embedding(tokens.values)
+            if drops:  # on a CPU, a third of the cost of torch's own Bernoulli draws
+                vectors = vectors * torch.rand_like(vectors).ge_(dropout).div_(1 - dropout)
             return self.forward(tokens.like(vectors), state)
         # Most of the arithmetic is W_ih x, and most of a batch's tokens are repeats.
         words, rows = map(torch.from_numpy, np.unique(tokens.values.numpy(), return_inverse=True))

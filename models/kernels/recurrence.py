@@ -1,8 +1,9 @@
 """The LSTM recurrence and its gradient on a CPU, compiled. `RaggedLSTM.packed` is the reference.
 
 Sequences are sorted by length and taken a group at a time, so that a group's state stays in the
-first-level cache and those still running at a step are its first rows. The buffers in here round
-each gate up to whole vectors; the extra units have zero weights and stay zero.
+first-level cache and those still running at a step are its first rows. The buffers in here are
+rounded up to whole vectors (`width` from hidden, `gates` from 4 * hidden); what the extra lanes
+hold reaches no result.
 """
 
 from __future__ import annotations
@@ -17,44 +18,28 @@ from torch.autograd.function import once_differentiable
 
 from .compiled import Floats, array, compiled, helper
 from .ragged import Indices, Ragged
-from .simd import (
-    LANES,
-    WIDE,
-    fma,
-    load,
-    load_part,
-    load_wide,
-    sigmoid,
-    splat,
-    store,
-    store_part,
-    tanh,
-)
+from .simd import LANES, fma, load, load_part, sigmoid, splat, store, store_part, tanh
+from .tiles import ROWS, product_16, product_24
 
-GROUP = 24  # sequences; a multiple of TILE
-TILE = 4  # rows per product: enough sums to hide their latency, few enough to stay in registers
+GROUP = 6 * ROWS  # sequences
 KEPT = 5  # vectors per unit kept for the gradient: four gates and the previous cell
 
 
 @helper
-def _add_product(out: Floats, left: Floats, right: Floats, rows: int, depth: int) -> None:
-    """out[:rows] += left[:rows, :depth] @ right[:depth], with `rows` rounded up to a tile."""
-    for column in range(0, out.shape[1], WIDE):
-        for row in range(0, rows, TILE):
-            first = load_wide(out, row, column)
-            second = load_wide(out, row + 1, column)
-            third = load_wide(out, row + 2, column)
-            fourth = load_wide(out, row + 3, column)
-            for k in range(depth):
-                shared = load_wide(right, k, column)
-                first = fma(left[row, k], shared, first)
-                second = fma(left[row + 1, k], shared, second)
-                third = fma(left[row + 2, k], shared, third)
-                fourth = fma(left[row + 3, k], shared, fourth)
-            store(out, row, column, first)
-            store(out, row + 1, column, second)
-            store(out, row + 2, column, third)
-            store(out, row + 3, column, fourth)
+def _product(a: Floats, b: Floats, out: Floats, rows: int, depth: int, columns: int) -> None:
+    """out[:rows, :columns] += a[:rows, :depth] @ b[:depth, :columns], in whole tiles.
+
+    `rows` is rounded up. `columns` is a whole number of vectors, at least two.
+    """
+    column = 0
+    while column < columns:
+        narrow = columns - column in (2 * LANES, 4 * LANES)
+        for row in range(0, rows, ROWS):
+            if narrow:
+                product_16(a, b, out, row, column, 0, depth, True)
+            else:
+                product_24(a, b, out, row, column, 0, depth, True)
+        column += (2 if narrow else 3) * LANES
 
 
 @compiled
@@ -64,32 +49,30 @@ def _forward(
     starts: Indices,  # [group]
     lengths: Indices,  # [group], longest first
     direction: int,
-    weights: Floats,  # [hidden, 4 * width]: W_hh transposed
-    h: Floats,  # [GROUP, >= width]: the initial state, replaced by the final one
+    weights: Floats,  # [hidden, gates]: W_hh transposed
+    h: Floats,  # [GROUP, width]: the initial state, replaced by the final one
     c: Floats,
-    sums: Floats,  # [GROUP, 4 * width]: scratch
+    sums: Floats,  # [GROUP, gates + LANES]: scratch
     outputs: Floats,  # [tokens, directions * hidden], written
     kept: Floats,  # [the group's tokens, KEPT * width], written in order of visit; or no rows
 ) -> None:
-    hidden, width = weights.shape[0], weights.shape[1] // 4
+    hidden, gates = weights.shape
     running, visit = len(lengths), 0
     for step in range(lengths[0]):
         while lengths[running - 1] <= step:
             running -= 1
         for s in range(running):
             row = rows[starts[s] + (lengths[s] - 1 - step if direction else step)]
-            for gate in range(4):
-                first = (4 * direction + gate) * hidden
-                for j in range(0, width, LANES):
-                    store(sums, s, gate * width + j, load_part(table, row, first + j, hidden - j))
-        _add_product(sums, h, weights, running, hidden)
+            for j in range(0, gates, LANES):
+                store(sums, s, j, load_part(table, row, 4 * hidden * direction + j, 4 * hidden - j))
+        _product(h, weights, sums, running, hidden, gates)
         for s in range(running):
             token = starts[s] + (lengths[s] - 1 - step if direction else step)
-            for j in range(0, width, LANES):
+            for j in range(0, hidden, LANES):
                 i = sigmoid(load(sums, s, j))
-                f = sigmoid(load(sums, s, width + j))
-                g = tanh(load(sums, s, 2 * width + j))
-                o = sigmoid(load(sums, s, 3 * width + j))
+                f = sigmoid(load(sums, s, hidden + j))
+                g = tanh(load(sums, s, 2 * hidden + j))
+                o = sigmoid(load(sums, s, 3 * hidden + j))
                 before = load(c, s, j)
                 store(c, s, j, fma(f, before, i * g))
                 store(h, s, j, o)
@@ -100,7 +83,7 @@ def _forward(
                     store(kept, visit, KEPT * j + 3 * LANES, o)
                     store(kept, visit, KEPT * j + 4 * LANES, before)
             # A loop of its own, or the CPU would idle while each tanh waits for its gates.
-            for j in range(0, width, LANES):
+            for j in range(0, hidden, LANES):
                 output = load(h, s, j) * tanh(load(c, s, j))
                 store(h, s, j, output)
                 store_part(outputs, token, direction * hidden + j, hidden - j, output)
@@ -114,19 +97,18 @@ def _backward(
     starts: Indices,
     lengths: Indices,
     direction: int,
-    weights: Floats,  # [4 * width, >= width]: W_hh
-    d_weights: Floats,  # [hidden rounded up to a tile, 4 * width]: transposed, added to
-    d_h: Floats,  # [GROUP, >= width]: the final state's gradient, replaced by the initial one's
+    weights: Floats,  # [4 * hidden, width]: W_hh
+    d_weights: Floats,  # [width, gates]: transposed, added to
+    d_h: Floats,  # [GROUP, width]: the final state's gradient, replaced by the initial one's
     d_c: Floats,
-    d_sums: Floats,  # [GROUP, 4 * width]: zeros, used as scratch
+    d_sums: Floats,  # [GROUP, gates + LANES]: zeros, used as scratch
     previous: Floats,  # [GROUP, width]: scratch for h of the step before
-    initial: Floats,  # [GROUP, >= width]: h before the first step
+    initial: Floats,  # [GROUP, width]: h before the first step
     outputs: Floats,
     d_outputs: Floats,
     kept: Floats,
-    hidden: int,
 ) -> None:
-    width = weights.shape[0] // 4
+    hidden, (width, gates) = weights.shape[0] // 4, d_weights.shape
     running, visit = 0, kept.shape[0]
     for step in range(lengths[0] - 1, -1, -1):
         while running < len(lengths) and lengths[running] > step:
@@ -134,7 +116,8 @@ def _backward(
         visit -= running
         for s in range(running):
             token = starts[s] + (lengths[s] - 1 - step if direction else step)
-            for j in range(0, width, LANES):
+            # Downwards, so that what a gate's last vector spills on the next is then overwritten.
+            for j in range((hidden - 1) // LANES * LANES, -1, -LANES):
                 column, count = direction * hidden + j, hidden - j
                 i = load(kept, visit + s, KEPT * j)
                 f = load(kept, visit + s, KEPT * j + LANES)
@@ -145,27 +128,24 @@ def _backward(
                 d_output = load(d_h, s, j) + load_part(d_outputs, token, column, count)
                 d_cell = fma(d_output * o, 1 - squashed * squashed, load(d_c, s, j))
                 store(d_sums, s, j, d_cell * g * (i * (1 - i)))
-                store(d_sums, s, width + j, d_cell * before * (f * (1 - f)))
-                store(d_sums, s, 2 * width + j, d_cell * i * (1 - g * g))
-                store(d_sums, s, 3 * width + j, d_output * squashed * (o * (1 - o)))
+                store(d_sums, s, hidden + j, d_cell * before * (f * (1 - f)))
+                store(d_sums, s, 2 * hidden + j, d_cell * i * (1 - g * g))
+                store(d_sums, s, 3 * hidden + j, d_output * squashed * (o * (1 - o)))
                 store(d_c, s, j, d_cell * f)
                 store(d_h, s, j, splat(0))
                 if step:
-                    store(
-                        previous, s, j, load_part(outputs, token + 2 * direction - 1, column, count)
-                    )
+                    earlier = load_part(outputs, token + 2 * direction - 1, column, count)
                 else:
-                    store(previous, s, j, load(initial, s, j))
+                    earlier = load(initial, s, j)
+                store(previous, s, j, earlier)
         for s in range(running):
             row = rows[starts[s] + (lengths[s] - 1 - step if direction else step)]
-            for gate in range(4):
-                first = (4 * direction + gate) * hidden
-                for j in range(0, width, LANES):
-                    d_sum = load_part(d_table, row, first + j, hidden - j)
-                    d_sum = d_sum + load(d_sums, s, gate * width + j)
-                    store_part(d_table, row, first + j, hidden - j, d_sum)
-        _add_product(d_h, d_sums, weights, running, 4 * width)
-        _add_product(d_weights, previous.T, d_sums, hidden, running)
+            for j in range(0, 4 * hidden, LANES):
+                column, count = 4 * hidden * direction + j, 4 * hidden - j
+                d_sum = load_part(d_table, row, column, count) + load(d_sums, s, j)
+                store_part(d_table, row, column, count, d_sum)
+        _product(d_sums, weights, d_h, running, 4 * hidden, width)
+        _product(previous.T, d_sums, d_weights, hidden, running, gates)
 
 
 def _round_up(number: int, unit: int) -> int:
@@ -181,8 +161,8 @@ class _Layout:
 
     def __init__(self, batch: Ragged, directions: int, hidden: int) -> None:
         self.directions, self.hidden = directions, hidden
-        self.width = _round_up(hidden, LANES)
-        self.wide = _round_up(hidden, WIDE)
+        self.width = max(_round_up(hidden, LANES), 2 * LANES)
+        self.gates = max(_round_up(4 * hidden, LANES), 2 * LANES)
         self.order = np.argsort(-batch.lengths, kind="stable")
         self.starts, self.lengths = batch.starts[self.order], batch.lengths[self.order]
 
@@ -195,7 +175,7 @@ class _Layout:
                 yield direction, slice(first, first + GROUP), slice(edges[first], edges[last])
 
     def pad_state(self, state: Tensor | None) -> Floats:
-        padded = _zeros(self.directions, _round_up(len(self.order), GROUP), self.wide)
+        padded = _zeros(self.directions, _round_up(len(self.order), GROUP), self.width)
         if state is not None:
             padded[:, : len(self.order), : self.hidden] = array(state)[:, self.order]
         return padded
@@ -204,10 +184,6 @@ class _Layout:
         state = np.empty((self.directions, len(self.order), self.hidden), np.float32)
         state[:, self.order] = padded[:, : len(self.order), : self.hidden]
         return torch.from_numpy(state)
-
-    def gates(self, w_hh: Tensor) -> Floats:
-        """W_hh as [directions, gate, unit, input]."""
-        return array(w_hh).reshape(self.directions, 4, self.hidden, self.hidden)
 
 
 class _Recurrence(torch.autograd.Function):
@@ -223,13 +199,13 @@ class _Recurrence(torch.autograd.Function):
     ) -> tuple[Tensor, Tensor, Tensor]:
         directions, _, hidden = w_hh.shape
         layout = _Layout(rows, directions, hidden)
-        width, tokens = layout.width, len(rows.values)
-        weights = _zeros(directions, hidden, 4, width)
-        weights[..., :hidden] = layout.gates(w_hh).transpose(0, 3, 1, 2)
-        weights = weights.reshape(directions, hidden, 4 * width)
-        h, c, sums = layout.pad_state(h_0), layout.pad_state(c_0), _zeros(GROUP, 4 * width)
+        tokens = len(rows.values)
+        weights = _zeros(directions, hidden, layout.gates)
+        weights[..., : 4 * hidden] = array(w_hh).mT
+        h, c = layout.pad_state(h_0), layout.pad_state(c_0)
+        sums = _zeros(GROUP, layout.gates + LANES)
         outputs = table.new_empty(tokens, directions * hidden)
-        kept = table.new_empty(directions, tokens if keep else 0, KEPT * width)
+        kept = table.new_empty(directions, tokens if keep else 0, KEPT * layout.width)
 
         inputs, written, kept_array = array(table), array(outputs), array(kept)
         indices = rows.values.contiguous().numpy()
@@ -252,13 +228,12 @@ class _Recurrence(torch.autograd.Function):
         w_hh, h_0, outputs, kept = ctx.saved_tensors
         layout: _Layout = ctx.layout
         directions, hidden, width = layout.directions, layout.hidden, layout.width
-        weights = _zeros(directions, 4, width, layout.wide)
-        weights[:, :, :hidden, :hidden] = layout.gates(w_hh)
-        weights = weights.reshape(directions, 4 * width, layout.wide)
-        d_weights = _zeros(directions, _round_up(hidden, TILE), 4 * width)
+        weights = _zeros(directions, 4 * hidden, width)
+        weights[..., :hidden] = array(w_hh)
+        d_weights = _zeros(directions, width, layout.gates)
         d_h, d_c, initial = (layout.pad_state(state) for state in (d_h_n, d_c_n, h_0))
         d_table = _zeros(*ctx.table_shape)
-        d_sums, previous = _zeros(GROUP, 4 * width), _zeros(GROUP, width)
+        d_sums, previous = _zeros(GROUP, layout.gates + LANES), _zeros(GROUP, width)
 
         incoming = _zeros(*outputs.shape) if d_outputs is None else array(d_outputs)
         outputs, kept = array(outputs), array(kept)
@@ -267,14 +242,13 @@ class _Recurrence(torch.autograd.Function):
             _backward(
                 d_table, ctx.indices, layout.starts[group], layout.lengths[group], d,
                 weights[d], d_weights[d], d_h[d, group], d_c[d, group], d_sums, previous,
-                initial[d, group], outputs, incoming, kept[d, visits], hidden,
+                initial[d, group], outputs, incoming, kept[d, visits],
             )  # fmt: skip
 
-        d_gates = d_weights[:, :hidden].reshape(directions, hidden, 4, width)[..., :hidden]
         return (
             torch.from_numpy(d_table),
             None,
-            torch.from_numpy(d_gates.transpose(0, 2, 3, 1).reshape(w_hh.shape)),
+            torch.from_numpy(d_weights[:, :hidden, : 4 * hidden].mT.copy()),
             layout.unpad_state(d_h) if ctx.needs_input_grad[3] else None,
             layout.unpad_state(d_c) if ctx.needs_input_grad[4] else None,
             None,

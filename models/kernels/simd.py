@@ -19,7 +19,6 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 8
-WIDE = 2 * LANES
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 
@@ -143,7 +142,6 @@ def _loader(lanes: int) -> Any:
 
 
 load = _loader(LANES)  # matrix[row, column : column + LANES]
-load_wide = _loader(WIDE)
 
 
 @inlined
@@ -238,4 +236,3 @@ def _decay(builder: Any, x: Any) -> Any:
 maximum = _elementwise(lambda a, b: None, 2, _maximum)  # b where either is NaN
 decay = _elementwise(lambda x: None, 1, _decay)  # exp(x) for x <= 0, and at least exp(-40)
 load_16 = _loader(16)
-load_24 = _loader(24)

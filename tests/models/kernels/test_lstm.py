@@ -65,7 +65,7 @@ def test_gradient_of_one_result_alone(used):
 
 @given(
     lengths,
-    st.sampled_from([0.0, 0.5]),
+    st.sampled_from([0.0, 0.2]),
     st.booleans(),
     st.sampled_from([{}, {"padding_idx": 0}, {"scale_grad_by_freq": True}]),
     seeds,
@@ -78,7 +78,9 @@ def test_over_tokens_matches_embedding_then_dropout(counts, dropout, training, o
     torch.manual_seed(seed)
     actual = lstm.over_tokens(tokens, embedding, dropout=dropout, state=state)
     torch.manual_seed(seed)
-    vectors = nn.functional.dropout(embedding(tokens.values), dropout, training)
+    vectors = embedding(tokens.values)
+    if training:
+        vectors = torch.where(torch.rand(vectors.shape) < dropout, 0, vectors / (1 - dropout))
     assert_same(flat(actual), leaves, flat(lstm.packed(tokens.like(vectors), state)), leaves)
 
 
@@ -129,6 +131,12 @@ def test_divergence_shows_exactly_where_it_does_in_stock_torch(where, poison):
         for results in (fast, stock)
     ]
     assert finite[0] == finite[1]
+
+
+@pytest.mark.parametrize("dropout", [-0.1, 1.0, torch.nan])
+def test_dropout_outside_its_range_is_refused(dropout):
+    with pytest.raises(ValueError, match="below 1"):
+        RaggedLSTM(5, 4).over_tokens(Ragged.from_lists([[1]]), nn.Embedding(2, 5), dropout=dropout)
 
 
 @pytest.mark.parametrize("shape", [(1, 2, 10), (2, 3, 10), (2, 2, 1)])
