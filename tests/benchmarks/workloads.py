@@ -54,7 +54,7 @@ def gdtb_text(folder):
 def synthetic_text(pairs=10_000, words=15_000):
     """Log-normal lengths and Zipfian words, with GDTB's mean, spread and share of repeats."""
     random = np.random.default_rng(0)
-    lengths = random.lognormal(2.6, 0.7, 2 * pairs).round().clip(1, LONGEST_ARGUMENT).astype(int)
+    lengths = random.lognormal(2.5, 0.74, 2 * pairs).round().clip(1, LONGEST_ARGUMENT).astype(int)
     weights = 1 / np.arange(1, words + 1) ** 1.05
     tokens = RESERVED_IDS + random.choice(words, lengths.sum(), p=weights / weights.sum())
     arguments = np.split(tokens, np.cumsum(lengths)[:-1])
