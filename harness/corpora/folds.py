@@ -37,6 +37,11 @@ def make_folds(
 
     `custom` maps train, dev and test to sections (2), ranges ("2-20") or document names.
     """
+    if len(task.labels) < 2:
+        raise InputError(
+            f"a task needs at least two labels, but on {corpus.name} this one has "
+            f"{list(task.labels)}."
+        )
     if custom is None:
         splits = named_splits(corpus, setting)
     elif setting in SETTINGS:
@@ -90,6 +95,11 @@ def apply_splits(
         if unseen := {s for r in scored for s in r.senses} - {s for r in train for s in r.senses}:
             shown = ", ".join(sorted(unseen)[:5]) + (", ..." if len(unseen) > 5 else "")
             warnings.append(f"{name}: test has labels that train lacks ({shown}).")
+        if corpus.format == "conll" and task.name == "level2":
+            warnings.append(
+                "The CoNLL release merges Pragmatic cause and List into other senses, so level2 "
+                "on it is not the literature's 11-way task."
+            )
         if untyped:
             warnings.append(
                 "The corpus does not record relation types, so all its relations are treated as "

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -88,12 +88,13 @@ def _as_input_errors() -> Iterator[None]:
 
 
 def _existing(source: str | Path) -> Path:
-    # Not resolved: a linked file keeps its own name, and /dev/stdin stays readable.
-    path = Path(os.path.normpath(Path(os.path.expanduser(source)).absolute()))  # noqa: PTH111
-    if str(source) and os.path.exists(path):  # noqa: PTH110 (Path.exists raises on odd names)
-        return path
+    path = Path(source)
     known = list(BUILT_IN)
-    if os.access(path.parent, os.R_OK) and path.parent.is_dir():
+    with suppress(OSError, RuntimeError, ValueError):
+        path = path.expanduser().absolute()
+        if str(source) and path.exists():
+            # A linked file keeps its own name, which may be all that gives its format.
+            return path.resolve() if path.is_dir() else path
         known += [entry.name for entry in path.parent.iterdir()]
     nearest = get_close_matches(path.name, known, n=1) or get_close_matches(
         path.name.lower(), known, n=1
@@ -109,7 +110,9 @@ def _detect(path: Path, format: str | None) -> tuple[str, list[Path]]:
     if not path.is_dir():
         found = (name for name, reader in FORMATS.items() if reader.matches(path))
         return format or next(found, "table"), [path]
-    files = _files_under(path)
+    # A clone of GUM holds many other layers of annotation.
+    gdtb = path / "rst" / "gdtb"
+    files = _files_under(gdtb if gdtb.is_dir() else path)
     for name in [format] if format else FORMATS:
         if matching := list(filter(FORMATS[name].matches, files)):
             return name, matching

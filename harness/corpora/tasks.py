@@ -39,11 +39,11 @@ def make_task(spec: str | Sequence[str] | None, corpus: Corpus) -> Task:
         spec = "level1" if all(map(standard_sense, own)) else "labels"
     if not isinstance(spec, str):
         labels = tuple(dict.fromkeys(_find_label(str(label), own) for label in spec))
-        return _with_two_labels(Task(",".join(labels), labels), corpus)
+        return Task(",".join(labels), labels)
 
     name = spec.strip().lower()
     if name == "labels":
-        return _with_two_labels(Task(name, tuple(own)), corpus)
+        return Task(name, tuple(own))
     if name.endswith(_VS_REST):
         positive = _find_label(spec.strip()[: -len(_VS_REST)], own)
         stem = positive.lower() if standard_sense(positive) else positive
@@ -59,15 +59,6 @@ def make_task(spec: str | Sequence[str] | None, corpus: Corpus) -> Task:
             f"{', '.join(map(repr, own[:3]))}. Use the task 'labels'."
         )
     return Task(name, LEVEL1 if name == "level1" else LEVEL2[corpus.edition])
-
-
-def _with_two_labels(task: Task, corpus: Corpus) -> Task:
-    if len(task.labels) < 2:
-        raise InputError(
-            f"a task needs at least two labels, but on {corpus.name} this one has "
-            f"{list(task.labels)}."
-        )
-    return task
 
 
 def _find_label(wanted: str, own: Sequence[str]) -> str:

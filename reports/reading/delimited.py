@@ -126,11 +126,18 @@ def rows(source: Source, header: Header, quoted: bool) -> Iterator[tuple[int, li
     width = len(header.names)
     named = max((position + 1 for position, name in enumerate(header.names) if name), default=0)
     line = header.line + 1
+    first: tuple[int, int] | None = None
     try:
         for cells in reader:
             if any(map(str.strip, cells)):
                 if len(cells) < named or any(map(str.strip, cells[width:])):
                     raise source.error(line, _wrong_width(len(cells), named, header.delimiter))
+                # A delimiter after every row is a habit. After only some, it may be one inside
+                # a text that has pushed the later cells along.
+                first = first or (line, len(cells))
+                if len(cells) != first[1]:
+                    line, found = max(first, (line, len(cells)), key=lambda row: row[1])
+                    raise source.error(line, _wrong_width(found, named, header.delimiter))
                 yield line, cells if len(cells) == width else (cells + [""] * width)[:width]
             line = header.line + reader.line_num + 1
     except csv.Error as error:

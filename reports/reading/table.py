@@ -97,7 +97,7 @@ def _read_json(source: Source, columns: Columns) -> tuple[pd.DataFrame, list[str
             except ValueError as error:
                 raise source.error(line, str(error)) from None
 
-    frame = _frame(rows(), columns.names)
+    frame = _frame(rows(), list(columns.names))
     if not layouts:
         raise ReportError(f"{source.path} holds no records.")
     present = [
@@ -122,7 +122,7 @@ def _cell(key: str, value: object) -> str:
     raise ValueError(f"{key!r} must be text, a number or a flat list.")
 
 
-def _frame(rows: Iterable[tuple[int, list[str]]], names: Sequence[str]) -> pd.DataFrame:
+def _frame(rows: Iterable[tuple[int, list[str]]], names: list[str]) -> pd.DataFrame:
     """Build the frame in batches, so that few Python strings are alive at once."""
     parts = []
     remaining = iter(rows)

@@ -91,7 +91,8 @@ def _add(source: Source, parts: dict[str, Lines], out: Collector) -> None:
 
 def _part_senses(rows: Sequence[Sequence[str]]) -> tuple[list[str], list[str]]:
     """Part lines of the form `connective, sense[, sense]`. A connective may contain a comma."""
-    connectives, senses = [], []
+    connectives: list[str] = []
+    senses: list[str] = []
     for row in rows:
         first = next((at for at in range(1, len(row)) if row[at][:1].isupper()), 1)
         connectives.append(", ".join(row[:first]))

@@ -36,16 +36,14 @@ def read_pipe(files: Sequence[Path], out: Collector) -> None:
         source = read_source(file, encoding=out.encoding, fallback="latin-1")
         for number, line in source.lines():
             fields = line.split("|")
-            if len(fields) < _PIPE_FIELDS or any(map(str.strip, fields[_PIPE_FIELDS:])):
-                raise source.error(
-                    number,
-                    f"a PDTB-2 pipe row has {_PIPE_FIELDS} fields, not {len(fields)}. (PDTB-3 rows "
-                    "have 34, and belong in a folder `gold` that has `raw` beside it.)",
+            if len(fields) != _PIPE_FIELDS:
+                advice = (
+                    "The format has no quoting, so remove any bar from the text."
+                    if len(fields) > _PIPE_FIELDS
+                    else "PDTB-3 rows have 34, and belong in a folder `gold` beside `raw`."
                 )
-            # The format has no quoting, so a bar in a text moves every later field.
-            for at in (22, 32):
-                if not re.fullmatch(r"[\d.; ]*", fields[at]):
-                    raise source.error(number, f"field {at} should list spans. Is a bar in a text?")
+                problem = f"a PDTB-2 pipe row has {_PIPE_FIELDS} fields, not {len(fields)}."
+                raise source.error(number, f"{problem} {advice}")
             _add(source, number, [fields[at] for at in _PIPE_POSITIONS], out)
 
 
@@ -74,11 +72,9 @@ def read_csv(files: Sequence[Path], out: Collector) -> None:
             positions = list(columns.locate(header.names).values())
         except ValueError as error:
             # Potts' own reader goes by position, so copies may name the columns otherwise.
-            if len(header.names) != _CSV_FIELDS:
+            if len(header.names) != _CSV_FIELDS or header.names[0].lower() in _TYPES:
                 raise source.error(header.line, str(error)) from None
             positions = list(_CSV_NAMES.values())
-            if header.names[0].lower() in _TYPES:
-                header = delimited.Header(0, 0, header.delimiter, ["?"] * _CSV_FIELDS)  # no header
         for number, cells in delimited.rows(source, header, quoted=True):
             _add(source, number, [cells[at] for at in positions], out)
 

@@ -14,7 +14,9 @@ from .offsets import Anchor, Spans, aligned_text, text_at
 _FIELDS = 34
 _SPAN = re.compile(r"([0-9]{1,12})\.\.([0-9]{1,12})")
 _HALF = re.compile(r"_(inter|intra)$")
-_STRAYS = (".xml", ".cfg", ".md", ".bak", ".db", ".ini", "~")
+# A user's own project may have folders named gold and raw too.
+_OTHER_FORMATS = (".csv", ".tsv", ".json", ".jsonl", ".rels", ".pdtb")
+_STRAYS = (".xml", ".cfg", ".md", ".bak", ".db", ".ini", "~", *_OTHER_FORMATS)
 _IN_TEXT = ("explicit", "altlex", "altlexc")
 
 
