@@ -14,3 +14,15 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     nearest = get_close_matches(name.lower(), names, n=1, cutoff=0.5)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}."
+
+
+class RunError(RuntimeError):
+    """The input was fine, but the work could not be finished. The command exits 1."""
+
+
+class StorageError(RunError):
+    def __init__(self, path: object, cause: str) -> None:
+        super().__init__(
+            f"cannot write to {path}: {cause}. What was recorded is safe. "
+            "Free some space or fix the permissions, then repeat the command."
+        )

@@ -1,0 +1,1 @@
+"""The functions behind the commands. Import them from `discotune.harness`."""

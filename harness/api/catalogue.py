@@ -1,0 +1,32 @@
+"""The models that can be named, with their parameters and default spaces."""
+
+from pathlib import Path
+from typing import Any
+
+from ...search_spaces import Choice, Range, Value
+from ..study.rows import find_model, model_space
+from ..training import model_names
+
+
+def describe_models(*names: str) -> list[dict[str, Any]]:
+    """For the named models, or all: `{name, summary, parameters}`, as JSON values.
+
+    Each parameter has `type`, `default`, `description` and `space`, which is null unless the
+    default space searches it.
+    """
+    described = []
+    for name in names or model_names():
+        model = find_model(name, Path.cwd())
+        space = model_space(model)
+        parameters = {}
+        for key, parameter in model.parameters.items():
+            entry = space.get(key, parameter.default)
+            searched = isinstance(entry, Range | Choice)
+            parameters[key] = {
+                "type": parameter.type.__name__,
+                "default": entry if isinstance(entry, Value) else parameter.default,
+                "description": parameter.description,
+                "space": entry.model_dump(exclude_defaults=True) if searched else None,
+            }
+        described.append({"name": name, "summary": model.summary, "parameters": parameters})
+    return described

@@ -1,0 +1,45 @@
+"""Compare study folders and prediction files. Needs neither torch nor Ray."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from ... import reports
+from ..errors import InputError
+from ..ledger.database import LEDGER
+from ..ledger.results import to_results
+from ..ledger.snapshot import Snapshot
+
+
+def compare(
+    *sources: str | os.PathLike[str],
+    metric: str | None = None,
+    baseline: str | None = None,
+    scoring: str | None = None,
+    all_pairs: bool = False,
+    tests: Sequence[str] = (),
+    deterministic: Sequence[str] = (),
+) -> reports.Report:
+    """Means, standard errors and significance tests over every model in the sources.
+
+    Each source is a study folder or a file of predictions. What is not given is taken from the
+    study. `tests` adds tests to the default one; `deterministic` names models of prediction files
+    that need only one seed.
+    """
+    if not sources:
+        raise InputError("name at least one study folder or prediction file.")
+    return reports.compare(
+        [_read(Path(source).expanduser()) for source in sources],
+        metric=metric,
+        baseline=baseline,
+        scoring=scoring,
+        all_pairs=all_pairs,
+        tests=tests,
+        deterministic=deterministic,
+    )
+
+
+def _read(path: Path) -> reports.Results:
+    if path.name == LEDGER:
+        path = path.parent
+    return to_results(Snapshot(path)) if path.is_dir() else reports.read_predictions(path)

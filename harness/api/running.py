@@ -1,0 +1,127 @@
+"""Run, resume or extend a study."""
+
+import logging
+import os
+import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...reports import Report
+from ..cluster.nodes import live_nodes, this_machine
+from ..cluster.session import cluster_address, ray_is_open, ray_session
+from ..cluster.slots import lay_out
+from ..cluster.tuning import run_schedule
+from ..errors import InputError
+from ..files import write_whole
+from ..ledger.database import in_memory_copy, writing
+from ..ledger.enrolment import enrol, mark_interrupted
+from ..ledger.journal import Journal
+from ..ledger.stage_cache import StageCache
+from ..progress import show_progress
+from ..search.schedule import Schedule
+from ..search.search import Search
+from ..study.entries import fold_entries, search_entry, study_facts
+from ..study.loading import Overrides, StudySource, load_study
+from ..study.overview import Overview, overview
+from ..study.planning import StudyPlan, make_plan
+from .reporting import compare
+
+log = logging.getLogger("discotune")
+
+
+@dataclass(frozen=True)
+class StudyRun:
+    """What `run` returns. `report` is None only for a dry run."""
+
+    folder: Path
+    plan: Overview
+    report: Report | None = None
+    problems: Sequence[str] = ()  # models that were stopped, and seeds that failed or diverged
+
+
+def run(
+    study: StudySource,
+    *,
+    data: str | os.PathLike[str] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    task: str | None = None,
+    models: Sequence[str] | None = None,
+    settings: Sequence[str] | None = None,
+    trials: int | None = None,
+    seeds: int | None = None,
+    address: str | None = None,
+    gpus_per_trial: float | None = None,
+    reproducible: bool | None = None,
+    wait_for_nodes: bool | None = None,
+    replace: bool = False,
+    dry_run: bool = False,
+    progress: bool = True,
+) -> StudyRun:
+    """Tune every model, train each winner on fresh seeds, and write `report.html` in `out`.
+
+    `study` is a built-in name, a YAML file or the same keys as a dictionary; the other arguments
+    override it. Calling again with the same `out` resumes the study, or extends it if a budget or
+    the list of models has grown. An open Ray session is used and left open.
+    """
+    overrides = Overrides(
+        data, task, models, settings, trials, seeds, gpus_per_trial, reproducible, wait_for_nodes
+    )
+    loaded = load_study(study, overrides)
+    folder = _output_folder(Path("runs", loaded.name) if out is None else Path(out))
+    local = not ray_is_open() and cluster_address(address) is None
+    plan = make_plan(loaded)
+    for warning in plan.warnings:
+        log.warning(warning)
+    if dry_run:
+        with in_memory_copy(folder) as db:
+            searches = _searches(db, folder, plan, replace)
+        if local:
+            return StudyRun(folder, overview(plan, searches, [this_machine()]))
+        with ray_session(address):
+            return StudyRun(folder, overview(plan, searches, list(live_nodes().values())))
+    if local:  # refused before anything is written, and without waiting for Ray
+        lay_out([this_machine()], plan.study.resources, work=1)
+    with writing(folder) as db:
+        searches = _searches(db, folder, plan, replace)
+        summary = overview(plan, searches)
+        cache = StageCache(folder / "cache", plan.study.resources.cache_gb * 1e9)
+        schedule = Schedule(searches, cache)
+        if not schedule.done:
+            (folder / "report.html").unlink(missing_ok=True)  # it no longer describes the folder
+            _work(db, plan, schedule, address, progress)
+        cache.trim()
+        report = compare(folder)
+        write_whole(folder / "report.html", report.render("html").encode())
+    return StudyRun(folder, summary, report, [p for search in searches for p in search.problems])
+
+
+def _output_folder(path: Path) -> Path:
+    folder = path.expanduser().absolute()
+    if "working_dir_files" in folder.resolve().parts:
+        raise InputError(
+            f"{folder} is inside the job's working directory, which Ray deletes. "
+            "Give --out an absolute path on this node."
+        )
+    return folder
+
+
+def _searches(db: sqlite3.Connection, folder: Path, plan: StudyPlan, replace: bool) -> list[Search]:
+    entries = [search_entry(plan, planned) for planned in plan.searches]
+    enrolled = enrol(db, study_facts(plan), fold_entries(plan), entries, replace_changed=replace)
+    return [
+        Search(plan, planned, Journal(db, folder, entry.search), entry.budget)
+        for planned, entry in zip(plan.searches, enrolled, strict=True)
+    ]
+
+
+def _work(
+    db: sqlite3.Connection, plan: StudyPlan, schedule: Schedule, address: str | None, shown: bool
+) -> None:
+    try:
+        with show_progress(schedule, plan.metric, shown) as tick, ray_session(address):
+            run_schedule(schedule, plan.study.resources, tick)
+    finally:
+        with suppress(sqlite3.OperationalError), db:  # a full disk must not hide the first error
+            mark_interrupted(db)

@@ -1,0 +1,118 @@
+"""`models`, `train` and `predict`."""
+
+import json as jsonlib
+import logging
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from ... import harness
+from ..errors import InputError
+from .output import emit, json_lines, print_json, print_table
+
+log = logging.getLogger("discotune")
+
+
+def models(
+    names: Annotated[
+        list[str] | None, Argument(metavar="[MODEL]...", help="Show these in full.")
+    ] = None,
+    json: Annotated[bool, Option("--json")] = False,
+) -> None:
+    """List the models, or a model's parameters and default search space."""
+    described = harness.describe_models(*names or ())
+    if json:
+        print_json(described)
+    elif not names:
+        rows = [["model", "what it is", "searched by default"]]
+        for model in described:
+            searched = [key for key, value in model["parameters"].items() if value["space"]]
+            rows.append([model["name"], model["summary"], ", ".join(searched)])
+        print_table(rows)
+    else:
+        for model in described:
+            print(f"{model['name']}: {model['summary']}\n")
+            rows = [["parameter", "default", "default space", ""]]
+            for key, value in model["parameters"].items():
+                space = jsonlib.dumps(value["space"]).replace('"', "") if value["space"] else ""
+                rows.append([key, jsonlib.dumps(value["default"]), space, value["description"]])
+            print_table(rows)
+            print()
+
+
+def train(
+    model: Annotated[str, Argument(help="A name from `discotune models`, or file.py:Class.")],
+    data: Annotated[str, Option(metavar="PATH", help="The corpus.")],
+    task: Annotated[str | None, Option(help="level1, level2, temporal-vs-rest, ...")] = None,
+    setting: Annotated[str | None, Option(help="Its first fold is used.")] = None,
+    seed: int = 0,
+    threads: int = 1,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="A parameter. Repeatable.")
+    ] = None,
+    metric: Annotated[str | None, Option(help="Picks the best epoch on dev.")] = None,
+    device: Literal["cpu", "cuda"] = "cpu",
+    json: Annotated[bool, Option("--json")] = False,
+) -> None:
+    """Train one model once, in this process, without Ray."""
+    params = {}
+    for assignment in assignments or ():
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, as in lr=1e-3, not {assignment!r}.")
+        params[key.strip()] = value.strip()
+    result = harness.train(
+        model,
+        data,
+        task=task,
+        setting=setting,
+        seed=seed,
+        threads=threads,
+        params=params,
+        metric=metric,
+        device=device,
+    )
+    if json:
+        print_json(result)
+        return
+    corpus = result["corpus"] + (" (synthetic)" if result["synthetic"] else "")
+    print(f"{model} on {corpus}, {result['task']}, {result['setting']}, seed {seed}\n")
+    scores = [
+        [part, *(f"{100 * v:.2f}" for v in result[part].values())] for part in ("dev", "test")
+    ]
+    print_table([["", *result["dev"]], *scores])
+    for key, note in result["notes"].items():
+        log.info(f"{key}: {note}")
+
+
+def predict(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The study folder.")],
+    file: Annotated[Path, Argument(help="CSV, TSV or JSON Lines with arg1 and arg2.")],
+    model: Annotated[str | None, Option(help="By default, the best on dev.")] = None,
+    setting: Annotated[str | None, Option(help="By default, the study's first.")] = None,
+    explain: Annotated[
+        bool, Option("--explain", help="For seq2seq: connective, attention and neighbours.")
+    ] = False,
+    heat_maps: Annotated[
+        Path | None, Option(metavar="DIR", help="Save each pair's attention as a picture.")
+    ] = None,
+    code: Annotated[
+        str | None, Option(metavar="FILE.py:CLASS", help="Where an own model is now.")
+    ] = None,
+) -> None:
+    """Label new argument pairs with a study's winner. Prints JSON Lines."""
+    explained = explain or heat_maps is not None
+    frame = harness.predict(
+        folder, file, model=model, setting=setting, explain=explained, code=code
+    )
+    log.info("Using {model}, seed {seed}, trained under {setting}.".format(**frame.attrs))
+    records = []
+    for row in frame.to_dict("records"):
+        shares = {str(key)[2:]: row.pop(key) for key in list(row) if str(key).startswith("p:")}
+        records.append({**row, "probabilities": shares})
+    if heat_maps is not None:
+        from ...reports.plots.attention import save_heat_maps
+
+        save_heat_maps(list(frame["explanation"]), heat_maps)
+    emit(json_lines(records), None)

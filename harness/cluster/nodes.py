@@ -1,0 +1,72 @@
+"""What the nodes of the cluster have, and whether they run the driver's code."""
+
+import os
+from collections.abc import Callable, Mapping
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from ...search_spaces import Resources
+from ..errors import InputError
+from ..provenance import software
+from .slots import Node, count_slots
+
+
+def live_nodes() -> dict[str, Node]:
+    return {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}  # type: ignore[no-untyped-call]
+
+
+def this_machine() -> Node:
+    """What a private Ray session would find here, without starting one."""
+    import torch
+    from ray._private.utils import get_num_cpus
+
+    os.environ.setdefault("RAY_DISABLE_DOCKER_CPU_WARNING", "1")
+    return {"CPU": get_num_cpus(), "GPU": torch.cuda.device_count()}
+
+
+def refuse_other_software(expected: Mapping[str, str], found: Mapping[str, str]) -> None:
+    differences = [
+        f"{name} is {found.get(name)} there and {value} here"
+        for name, value in expected.items()
+        if found.get(name) != value
+    ]
+    if differences:
+        raise InputError(
+            f"a worker does not run the driver's software: {'; '.join(differences)}. "
+            "Install the same discotune and library versions on every node."
+        )
+
+
+def check_nodes(resources: Resources) -> None:
+    """Ask every other node that could run a trial. Each worker checks again as it starts."""
+    here = ray.get_runtime_context().get_node_id()
+    probe = ray.remote(num_cpus=0)(_portable_probe())
+    answers = [
+        probe.options(scheduling_strategy=NodeAffinitySchedulingStrategy(name, soft=False)).remote()
+        for name, node in live_nodes().items()
+        if name != here and count_slots([node], resources.cpus_per_trial, resources.gpus_per_trial)
+    ]
+    ready, _ = ray.wait(answers, num_returns=len(answers), timeout=60) if answers else ([], [])
+    for answer in ready:
+        try:
+            found = ray.get(answer)
+        except ray.exceptions.RayError:  # the node has just gone
+            continue
+        if found is None:
+            raise InputError("discotune is not installed on every node of the cluster.")
+        refuse_other_software(software(), found)
+
+
+def _portable_probe() -> Callable[[], dict[str, str] | None]:
+    """A local function travels by value, so it runs on a node that lacks this package."""
+
+    def probe() -> dict[str, str] | None:
+        from importlib import import_module
+
+        try:
+            return dict(import_module("discotune.harness.provenance").software())
+        except ImportError:
+            return None
+
+    return probe

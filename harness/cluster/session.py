@@ -1,0 +1,101 @@
+"""Start or join Ray, quietly and without contacting anyone else."""
+
+import logging
+import os
+import signal
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from unittest.mock import patch
+
+import ray
+from ray._private import node, ray_constants, utils
+
+from ..errors import InputError
+
+_PRIVATE = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name: bind to 127.0.0.1 everywhere
+}
+
+
+def cluster_address(address: str | None) -> str | None:
+    """The cluster to join, or None for a private one on this machine."""
+    address = address or os.environ.get("RAY_ADDRESS") or None
+    if address is not None and "://" in address:
+        raise InputError(
+            f"cannot use the address {address}: the driver keeps the ledger, so it must run on a "
+            "node of the cluster. Run it there with --address auto, or use `ray job submit`."
+        )
+    return None if address == "local" else address
+
+
+def ray_is_open() -> bool:
+    return ray.is_initialized()
+
+
+@contextmanager
+def ray_session(address: str | None = None, **local_options: Any) -> Iterator[None]:
+    """Use the caller's Ray session if there is one; otherwise open one and close it after."""
+    if ray_is_open():
+        yield
+        return
+    address = cluster_address(address)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if address is None:
+                _start_local(local_options)
+            else:
+                _join(address)
+        yield
+    finally:
+        with deferred_signals():
+            ray.shutdown()
+
+
+def _start_local(options: dict[str, Any]) -> None:
+    # Ray's API server asks three cloud metadata addresses who they are, even with the dashboard
+    # and usage statistics off, and no setting stops it. Nothing here needs that process.
+    with (
+        deferred_signals(),  # a half-started node would leave processes behind
+        patch.dict(os.environ, _PRIVATE),
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        patch.object(node.Node, "start_api_server"),
+    ):
+        _init("local", include_dashboard=False, **options)
+
+
+def _join(address: str) -> None:
+    try:
+        _init(address)
+    except Exception as error:
+        cause = str(error).strip().splitlines()[0]
+        raise InputError(f"cannot join the Ray cluster at {address}: {cause}") from None
+
+
+def _init(address: str, **options: Any) -> None:
+    # Ray would otherwise take over SIGTERM and exit with 15.
+    with patch.object(utils, "set_sigterm_handler"):
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+
+
+@contextmanager
+def deferred_signals() -> Iterator[list[int]]:
+    """Collect Ctrl-C and SIGTERM, and deliver the first once the block has tidied up."""
+    received: list[int] = []
+    if threading.current_thread() is not threading.main_thread():
+        yield received
+        return
+    previous = {
+        number: signal.signal(number, lambda number, _: received.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield received
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+        if received:
+            signal.raise_signal(received[0])

@@ -1,0 +1,49 @@
+"""How many trials a set of nodes can run at once, and what each should ask Ray for."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ...search_spaces import Resources
+from ..errors import InputError
+
+Node = Mapping[str, float]  # Ray's resource names: CPU, GPU
+
+
+@dataclass(frozen=True)
+class Layout:
+    slots: int
+    gpu_request: float
+
+
+def count_slots(nodes: Sequence[Node], cpus: int, gpus: float) -> int:
+    return sum(_node_slots(node, cpus, gpus) for node in nodes)
+
+
+def lay_out(nodes: Sequence[Node], resources: Resources, work: int) -> Layout:
+    """Raises if no node can run even one trial, unless the study waits for nodes."""
+    cpus, gpus = resources.cpus_per_trial, resources.gpus_per_trial
+    capacity = count_slots(nodes, cpus, gpus)
+    if not capacity and not resources.wait_for_nodes:
+        sizes = {f"{node.get('CPU', 0):g} CPUs and {node.get('GPU', 0):g} GPUs" for node in nodes}
+        raise InputError(
+            f"no node can run a trial of {cpus} CPUs and {gpus:g} GPUs: the nodes have "
+            f"{'; '.join(sorted(sizes))}. Lower cpus_per_trial or gpus_per_trial, or add "
+            "--wait-for-nodes if an autoscaler will add a larger node."
+        )
+    slots = min(capacity, resources.max_concurrent or capacity, work)
+    if not gpus or resources.wait_for_nodes:
+        return Layout(slots, gpus)
+    # Ray fills one GPU before it touches the next. Asking for the largest share that costs no
+    # slot makes it spread the trials; each is still held to the memory that the user gave it.
+    shares = (max(gpus, math.floor(1e4 / n) / 1e4) for n in range(1, _per_gpu(gpus) + 1))
+    return Layout(slots, next(s for s in shares if count_slots(nodes, cpus, s) >= slots))
+
+
+def _per_gpu(share: float) -> int:
+    return 10_000 // max(1, math.floor(share * 1e4 + 1e-6))  # Ray counts in ten-thousandths
+
+
+def _node_slots(node: Node, cpus: int, gpus: float) -> int:
+    by_cpu = int(node.get("CPU", 0) // cpus)
+    return min(by_cpu, int(node.get("GPU", 0)) * _per_gpu(gpus)) if gpus else by_cpu

@@ -1,0 +1,24 @@
+"""Write a file whole or not at all."""
+
+import os
+from pathlib import Path
+
+from .errors import StorageError
+
+
+def write_whole(path: Path, *chunks: bytes, durable: bool = True) -> None:
+    """`durable` also survives a power cut, at the cost of waiting for the disk."""
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.writelines(chunks)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise StorageError(path, error.strerror or str(error)) from error

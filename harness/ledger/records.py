@@ -1,0 +1,53 @@
+"""What passes between the search and the ledger."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+FINISHED = ("complete", "pruned", "diverged", "failed")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a worker returns."""
+
+    state: str
+    value: float | None = None
+    seconds: float = 0.0
+    error: str | None = None
+    scores: Sequence[float] = ()  # on dev, after each epoch of the last stage
+    curve: Sequence[tuple[str, int, float | None, float | None]] = ()
+    notes: Mapping[str, Any] = field(default_factory=dict)
+    predicted: Sequence[int] | None = None
+    blob: bytes | None = None  # a stage's result, or a final run's weights
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class TrialRecord:
+    number: int
+    params: dict[str, Any]
+    pretraining: bool = False
+    state: str = "queued"
+    value: float | None = None
+    scores: Sequence[float] = ()
+    seconds: float = 0.0
+    error: str | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self.state in FINISHED
+
+
+@dataclass(frozen=True)
+class RunKey:
+    trial: int
+    fold: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class Budget:
+    trials: int | None
+    minutes: float | None
+    seeds: int

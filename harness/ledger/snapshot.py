@@ -1,0 +1,74 @@
+"""Read a study folder. Needs neither torch nor Ray."""
+
+import json
+import sqlite3
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .database import is_running, reading
+from .enrolment import is_finished
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Snapshot:
+    """The current searches of a folder at one moment, as plain rows."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        with reading(folder) as db:
+            self.facts = {
+                row["key"]: json.loads(row["value"]) for row in db.execute("SELECT * FROM study")
+            }
+            self.folds = db.execute("SELECT * FROM folds ORDER BY setting, fold").fetchall()
+            self.searches = db.execute(
+                "SELECT * FROM searches WHERE standing = 'current' ORDER BY position"
+            ).fetchall()
+            self.trials = db.execute("SELECT * FROM current_trials").fetchall()
+            self.runs = db.execute("SELECT * FROM current_runs").fetchall()
+            self.finished = all(is_finished(db, search) for search in self.searches)
+            self.retested = _retested(db)
+        self.running = is_running(folder)
+        self.info: dict[int, dict[str, Any]] = {
+            search["id"]: json.loads(search["info"]) for search in self.searches
+        }
+        self.trials_of: dict[int, list[sqlite3.Row]] = defaultdict(list)
+        for trial in self.trials:
+            self.trials_of[trial["search"]].append(trial)
+
+    def state(self, row: sqlite3.Row) -> str:
+        """A killed run had no chance to say that its work was interrupted."""
+        state: str = row["state"]
+        return "interrupted" if state == "running" and not self.running else state
+
+    def configuration(self, search: int, number: int) -> dict[str, Any]:
+        """Every parameter of a trial, fixed ones too."""
+        trial = next(row for row in self.trials_of[search] if row["number"] == number)
+        return {**self.info[search]["fixed"], **json.loads(trial["params"])}
+
+    def predictions(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        from ...reports.results import PREDICTION_COLUMNS
+
+        labels = self.facts["labels"]
+        tests = {(row["setting"], row["fold"]): json.loads(row["test"]) for row in self.folds}
+        rows = []
+        for run in self.runs:
+            if run["state"] == "complete":
+                where = (run["model"], run["setting"], run["fold"], run["seed"])
+                test = tests[run["setting"], run["fold"]]
+                for (id_, doc, gold), index in zip(test, json.loads(run["predicted"]), strict=True):
+                    rows.append((*where, id_, doc, ";".join(gold), labels[index]))
+        return pd.DataFrame(rows, columns=list(PREDICTION_COLUMNS))
+
+
+def _retested(db: sqlite3.Connection) -> list[str]:
+    """Models whose definition changed after they had been scored on the test set."""
+    rows = db.execute(
+        "SELECT DISTINCT model FROM searches s JOIN runs r ON r.search = s.id "
+        "WHERE standing = 'replaced' AND r.state = 'complete' ORDER BY model"
+    )
+    return [row["model"] for row in rows]

@@ -1,0 +1,88 @@
+"""A run of trials over one space, and the rule for which results each of them may see."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...search_spaces import SearchOptions, Value
+from ..ledger.records import TrialRecord
+from .pruning import Pruner
+from .sampling import Sampler, Space
+
+EARLY_TRIALS = 4  # if this many fail from the start, the rest would too
+
+
+class Phase:
+    """In reproducible mode, trial i sees exactly the results of trials up to i - lag.
+
+    It waits for those and ignores later ones, so neither the number of slots nor an interruption
+    changes its parameters or its pruning. Otherwise it sees whatever has finished.
+    """
+
+    def __init__(
+        self,
+        space: Space,
+        fixed: Mapping[str, Value],
+        options: SearchOptions,
+        *,
+        first: int = 0,
+        pretraining: bool = False,
+        inherited: Mapping[str, Value] | None = None,
+    ) -> None:
+        self.trials: list[TrialRecord] = []
+        self.pretraining = pretraining
+        self._inherited = dict(inherited or {})  # the winner of the phase before
+        self._first = first
+        self._options = options
+        self._prunes = options.pruner != "none" and not pretraining
+        self.sampler = Sampler(space, {**fixed, **self._inherited}, options, first)
+        self._pruner = Pruner(options.pruner)
+        self._untold: list[TrialRecord] = []
+
+    @property
+    def exhausted(self) -> bool:
+        return len(self.trials) == self.sampler.size
+
+    @property
+    def hopeless(self) -> bool:
+        early = self.trials[:EARLY_TRIALS]
+        return len(early) == EARLY_TRIALS and all(t.state in ("failed", "diverged") for t in early)
+
+    def best(self) -> TrialRecord | None:
+        """Only a completed trial can win. A tie goes to the earlier one."""
+        scored = [(t.value, -t.number, t) for t in self.trials if t.state == "complete"]
+        return max(scored)[2] if scored else None
+
+    def ready(self) -> bool:
+        return not self._options.reproducible or all(t.finished for t in self._visible())
+
+    def propose(self) -> tuple[TrialRecord, dict[int, float]]:
+        """The next trial and its pruning bars. Call it only when `ready`."""
+        self._catch_up()
+        params: dict[str, Any] = self._inherited | self.sampler.ask()
+        trial = TrialRecord(self._first + len(self.trials), params, self.pretraining)
+        return trial, self._add(trial)
+
+    def restore(self, trial: TrialRecord) -> dict[int, float]:
+        """Take a recorded trial as the next one, and return the bars it had."""
+        self._catch_up()
+        self.sampler.restore(trial.params)
+        return self._add(trial)
+
+    def _add(self, trial: TrialRecord) -> dict[int, float]:
+        self.trials.append(trial)
+        self._untold.append(trial)
+        return self._pruner.bars() if self._prunes else {}
+
+    def _visible(self) -> list[TrialRecord]:
+        number = self._first + len(self.trials)
+        if not (self._prunes or self.sampler.learns_at(number)):
+            return []
+        lag = self._options.lag if self._options.reproducible else 0
+        return [trial for trial in self._untold if trial.number <= number - lag]
+
+    def _catch_up(self) -> None:
+        for trial in self._visible():
+            if trial.finished:
+                self._untold.remove(trial)
+                self._pruner.tell(trial)
+                self.sampler.tell(trial)

@@ -1,0 +1,146 @@
+"""One queue over every model, fold and final run, so that no slot waits for a model to finish."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ..ledger.records import Outcome
+from ..ledger.stage_cache import StageCache
+from .jobs import Job
+from .search import Search, Task
+
+MAX_DEATHS = 3
+MAX_WAITING = 8  # of one search's tasks, behind stages that others are training
+
+
+@dataclass(frozen=True, eq=False)
+class Assignment:
+    """A job for a worker: the task's own, or one that trains the shared stage `stage`."""
+
+    task: Task
+    job: Job
+    cached: Mapping[str, bytes]
+    stage: str | None = None
+
+
+class Schedule:
+    """A shared stage is a job of its own. Tasks that need it wait here, holding no slot."""
+
+    def __init__(self, searches: Sequence[Search], cache: StageCache) -> None:
+        self.searches = searches
+        self._cache = cache
+        self._waiting: list[Task] = []
+        self._training: set[str] = set()
+        self._broken: dict[str, Outcome] = {}  # stages whose training raised or diverged
+        self._busy: Counter[Search] = Counter()
+        self.in_flight = 0
+        self.seconds: dict[str, float] = defaultdict(float)  # of what this process ran, by row
+        self.timed: Counter[str] = Counter()
+
+    @property
+    def remaining(self) -> int:
+        return sum(search.remaining for search in self.searches)
+
+    @property
+    def done(self) -> bool:
+        unfinished = self.in_flight or any(task.started for task in self._waiting)
+        return not unfinished and not any(search.remaining for search in self.searches)
+
+    def next(self) -> Assignment | None:
+        """None while everything left depends on work in flight."""
+        while True:
+            recorded = self.timed.total()
+            assignment = self._next()
+            # A task behind a broken stage ends without a job, and that can free other work.
+            if assignment or self.timed.total() == recorded:
+                return assignment
+
+    def _next(self) -> Assignment | None:
+        for task in list(self._waiting):
+            if assignment := self._assign(task):
+                return assignment
+        # The search that is furthest behind goes first, so that all end at about the same time
+        # and ablations reach a shared stage while it is still in the cache.
+        waiting = Counter(task.search for task in self._waiting)
+        active = [search for search in self.searches if search.remaining]
+        for search in sorted(active, key=lambda s: self._busy[s] + waiting[s] - s.remaining):
+            while waiting[search] < MAX_WAITING and (new := search.next_task()):
+                self._waiting.append(new)
+                if assignment := self._assign(new):
+                    return assignment
+                waiting[search] += new in self._waiting
+        return None
+
+    def finish(self, assignment: Assignment, outcome: Outcome) -> None:
+        task = self._release(assignment)
+        if assignment.stage is None:
+            self._record(task, outcome)
+        elif outcome.blob is None:
+            self._broken[assignment.stage] = replace(outcome, seconds=0.0)
+            self._record(task, outcome)
+        else:
+            self._cache.put(assignment.stage, outcome.blob)
+            task.stage_seconds += outcome.seconds
+            self._waiting.insert(0, task)
+        self._cache.trim({key for waiting in self._waiting for key in waiting.keys})
+
+    def lose(self, assignment: Assignment, cause: str) -> None:
+        """The worker or its node died. That is retried, unless the job itself seems the cause."""
+        task = self._release(assignment)
+        task.deaths += 1
+        if task.deaths < MAX_DEATHS:
+            self._waiting.insert(0, task)
+            return
+        error = (
+            f"its worker died {MAX_DEATHS} times. If it ran out of memory, raise cpus_per_trial "
+            f"so that fewer trials share a node, or lower batch_size.\n{cause}"
+        )
+        self._record(task, Outcome("failed", error=error))
+
+    def _assign(self, task: Task) -> Assignment | None:
+        if task.search.failure and not task.started:
+            self._waiting.remove(task)
+            return None
+        if broken := next((self._broken[k] for k in task.keys if k in self._broken), None):
+            self._waiting.remove(task)
+            self._start(task)
+            self._record(task, broken)
+            return None
+        if not self._training.isdisjoint(task.keys):
+            return None
+        assignment = self._first_missing_step(task)
+        self._waiting.remove(task)
+        self._start(task)
+        self.in_flight += 1
+        self._busy[task.search] += 1
+        if assignment.stage is not None:
+            self._training.add(assignment.stage)
+        return assignment
+
+    def _first_missing_step(self, task: Task) -> Assignment:
+        cached: dict[str, bytes] = {}
+        for recipe, chain in zip(task.job.recipes, task.stages, strict=True):
+            for index, stage in enumerate(chain):
+                blob = cached.get(stage.key) or self._cache.get(stage.key)
+                if blob is None:
+                    return Assignment(task, Job("stage", [recipe], until=index), cached, stage.key)
+                cached[stage.key] = blob
+        return Assignment(task, task.job, cached)
+
+    def _start(self, task: Task) -> None:
+        if not task.started:
+            task.search.start(task)
+            task.started = True
+
+    def _release(self, assignment: Assignment) -> Task:
+        self.in_flight -= 1
+        self._busy[assignment.task.search] -= 1
+        self._training.discard(assignment.stage or "")
+        return assignment.task
+
+    def _record(self, task: Task, outcome: Outcome) -> None:
+        outcome = replace(outcome, seconds=outcome.seconds + task.stage_seconds)
+        task.search.finish(task, outcome)
+        row = task.search.planned.row.name
+        self.seconds[row] += outcome.seconds
+        self.timed[row] += 1

@@ -1,0 +1,228 @@
+"""One model on one fold: its trials, then its frozen winner on fresh seeds."""
+
+import logging
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..ledger.journal import Journal
+from ..ledger.records import Budget, Outcome, RunKey, TrialRecord
+from ..study.planning import PlannedSearch, StudyPlan
+from ..training import StagePlan, TrainData, plan_stages
+from .jobs import Job
+from .phase import Phase
+
+log = logging.getLogger("discotune")
+
+_TUNING_SEEDS = 1_000_000  # final runs count from 0, so no winner is tested on a seed that chose it
+
+
+@dataclass(eq=False)
+class Task:
+    """A trial or a final run, with the shared stages that must be trained before it."""
+
+    search: "Search"
+    subject: TrialRecord | RunKey
+    job: Job
+    data: TrainData
+    stages: Sequence[Sequence[StagePlan]]  # for each of the job's recipes
+    started: bool = False
+    stage_seconds: float = 0.0
+    deaths: int = 0
+    keys: list[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.keys = [stage.key for chain in self.stages for stage in chain]
+
+
+class Search:
+    """Rebuilt from the ledger at every start, so resuming is no special case."""
+
+    def __init__(
+        self, plan: StudyPlan, planned: PlannedSearch, journal: Journal, budget: Budget
+    ) -> None:
+        self.planned = planned
+        self._plan, self._journal, self._budget = plan, journal, budget
+        self._options = plan.study.search
+        self._seeds = [
+            _TUNING_SEEDS + 100 * self._options.seed + repeat
+            for repeat in range(self._options.seeds_per_trial)
+        ]
+        self._phases = [self._first_phase()]
+        self._backlog: deque[tuple[TrialRecord | RunKey, Mapping[int, float]]] = deque()
+        self._open_trials = 0
+        self._open_runs = 0
+        self._trial_count = 0
+        self._trial_seconds = 0.0
+        self.winner: TrialRecord | None = None
+        self.best_value = -float("inf")
+        self.failure: str | None = None
+        self.problems: list[str] = []  # why its result is incomplete
+        self.finished = 0  # trials and runs
+        for trial in journal.trials():
+            if self._phase.pretraining and not trial.pretraining:
+                self._begin_second_phase()
+            bars = self._phase.restore(trial)
+            self._count_opened()
+            if trial.finished:
+                self._count_finished(trial)
+            else:
+                self._backlog.append((trial, bars))
+        self._advance()
+
+    @property
+    def remaining(self) -> int:
+        """Trials and runs that have not finished; an estimate under a time budget."""
+        if self.failure or self.winner:
+            return self._open_runs
+        return self._open_trials + self._trials_to_come() + self.runs
+
+    @property
+    def runs(self) -> int:
+        return self._budget.seeds * len(self.planned.final_folds)
+
+    @property
+    def trials(self) -> int:
+        """Those it has and those to come."""
+        return self._trial_count + (0 if self.failure or self.winner else self._trials_to_come())
+
+    def next_task(self) -> Task | None:
+        if self._backlog:
+            return self._task(*self._backlog.popleft())
+        if self.failure or self.winner or not self._may_propose() or not self._phase.ready():
+            return None
+        trial, bars = self._phase.propose()
+        self._journal.add_trial(trial, self._seeds)
+        self._count_opened()
+        return self._task(trial, bars)
+
+    def start(self, task: Task) -> None:
+        if isinstance(task.subject, RunKey):
+            self._journal.start_run(task.subject)
+        else:
+            self._journal.start_trial(task.subject.number)
+
+    def finish(self, task: Task, outcome: Outcome) -> None:
+        subject = task.subject
+        if isinstance(subject, RunKey):
+            trained = [stage.key for stage in task.stages[0] if stage.seeded]
+            self._journal.finish_run(subject, outcome, trained[-1] if trained else None)
+            self._open_runs -= 1
+            self.finished += 1
+            if outcome.error is not None:
+                self._lost_seed(subject, outcome.state, outcome.error)
+            return
+        self._journal.finish_trial(subject.number, outcome)
+        subject.state, subject.value, subject.error = outcome.state, outcome.value, outcome.error
+        subject.scores, subject.seconds = outcome.scores, outcome.seconds
+        self._count_finished(subject)
+        self._advance()
+
+    @property
+    def _phase(self) -> Phase:
+        return self._phases[-1]
+
+    def _first_phase(self) -> Phase:
+        row, early = self.planned.row, self.planned.pretraining
+        space = {name: row.space[name] for name in early or row.space}
+        return Phase(space, row.fixed, self._options, pretraining=bool(early))
+
+    def _begin_second_phase(self) -> None:
+        row, best = self.planned.row, self._phase.best()
+        assert best is not None
+        space = {k: v for k, v in row.space.items() if k not in self.planned.pretraining}
+        self._phases.append(
+            Phase(space, row.fixed, self._options, first=self._trial_count, inherited=best.params)
+        )
+
+    def _count_opened(self) -> None:
+        self._trial_count += 1
+        self._open_trials += 1
+
+    def _count_finished(self, trial: TrialRecord) -> None:
+        self._open_trials -= 1
+        self._trial_seconds += trial.seconds
+        self.finished += 1
+        if trial.state == "complete" and not trial.pretraining and trial.value is not None:
+            self.best_value = max(trial.value, self.best_value)
+
+    def _may_propose(self) -> bool:
+        limit = self._options.pretrain_trials if self._phase.pretraining else self._budget.trials
+        minutes = self._budget.minutes
+        return not (
+            self._phase.exhausted
+            or (limit is not None and self._trial_count >= limit)
+            or (minutes is not None and self._trial_seconds >= 60 * minutes)
+        )
+
+    def _trials_to_come(self) -> int:
+        limits = []
+        if self._budget.trials is not None:
+            limits.append(self._budget.trials - self._trial_count)
+        if self._phase.sampler.size is not None and not self._phase.pretraining:
+            limits.append(self._phase.sampler.size - len(self._phase.trials))
+        if self._budget.minutes is not None:
+            pace = self._trial_seconds / self.finished if self._trial_seconds else 60
+            limits.append(int((60 * self._budget.minutes - self._trial_seconds) / pace) + 1)
+        return max(0, min(limits))
+
+    def _advance(self) -> None:
+        """Once a phase has ended: the next phase, the winner's final runs, or giving up."""
+        hopeless = self._phase.hopeless
+        if self.failure or (not hopeless and (self._open_trials or self._may_propose())):
+            return
+        best = None if hopeless else self._phase.best()
+        if best is None:
+            self._give_up()
+        elif self._phase.pretraining:
+            self._begin_second_phase()
+        else:
+            self._freeze(best)
+
+    def _give_up(self) -> None:
+        self.failure = self._phase.trials[0].error or "no trial completed"
+        self._backlog.clear()
+        self._journal.close_search("failed", None)
+        stopped = f"{self.planned} is stopped, because its first trials all failed"
+        self.problems.append(f"{stopped}: {_first_line(self.failure)}")
+        log.error(f"{stopped}: {self.failure.rstrip()}")
+
+    def _lost_seed(self, key: RunKey, state: str, error: str) -> None:
+        fold = f" on fold {key.fold}" if len(self.planned.final_folds) > 1 else ""
+        self.problems.append(f"{self.planned}: seed {key.seed}{fold} {state}: {_first_line(error)}")
+        log.warning(self.problems[-1])
+
+    def _freeze(self, winner: TrialRecord) -> None:
+        self.winner = winner
+        self._journal.close_search("exhausted" if self._phase.exhausted else "spent", winner.number)
+        states = self._journal.run_states(winner.number)
+        for fold in self.planned.final_folds:
+            for seed in range(self._budget.seeds):
+                key = RunKey(winner.number, fold, seed)
+                state = states.get(key)
+                if state in ("complete", "diverged"):
+                    self.finished += 1
+                    if state == "diverged":
+                        self._lost_seed(key, state, "training reached NaN or infinity.")
+                else:  # a failure is tried again, since its cause may be gone
+                    self._open_runs += 1
+                    self._backlog.append((key, {}))
+
+    def _task(self, subject: TrialRecord | RunKey, bars: Mapping[int, float]) -> Task:
+        plan, planned = self._plan, self.planned
+        if isinstance(subject, RunKey):
+            assert self.winner is not None
+            data = plan.data(planned.setting, subject.fold)
+            recipes = [plan.recipe(planned.row, self.winner.params, subject.seed)]
+            test = [(r.arg1, r.arg2) for r in plan.test(planned.setting, subject.fold)]
+            job = Job("run", recipes, test=test, keep_weights=subject.fold == 0)
+            return Task(self, subject, job, data, [plan_stages(recipes[0], data)[:-1]])
+        data = plan.data(planned.setting, planned.fold)
+        recipes = [plan.recipe(planned.row, subject.params, seed) for seed in self._seeds]
+        stages = [plan_stages(recipe, data)[:-1] for recipe in recipes]
+        until = len(stages[0]) - 1 if subject.pretraining else None
+        return Task(self, subject, Job("trial", recipes, until, bars), data, stages)
+
+
+def _first_line(text: str) -> str:
+    return text.partition("\n")[0]

@@ -1,0 +1,1 @@
+"""From a study file to a checked plan of work, before anything is trained."""

@@ -1,0 +1,76 @@
+"""A plan in the ledger's terms."""
+
+from dataclasses import asdict
+from typing import Any
+
+from ...reports.results import CorpusInfo
+from ..ledger.enrolment import FoldEntry, SearchEntry
+from ..ledger.records import Budget
+from .planning import PlannedSearch, StudyPlan, file_keys, fold_digest, implicit
+
+
+def study_facts(plan: StudyPlan) -> dict[str, Any]:
+    corpus = plan.corpus
+    info = CorpusInfo(corpus.name, corpus.digest, corpus.synthetic, corpus.edition, corpus.credit)
+    return {
+        "corpus": asdict(info),
+        "task": plan.task.name,
+        "labels": list(plan.task.labels),
+        "positive": plan.task.positive,
+        "metric": plan.metric,
+        "scoring": plan.study.scoring,
+        "baseline": plan.study.baseline,
+        "warnings": plan.warnings,
+    }
+
+
+def fold_entries(plan: StudyPlan) -> list[FoldEntry]:
+    return [
+        FoldEntry(
+            setting,
+            index,
+            fold_digest(fold),
+            [len(implicit(part)) for part in (fold.train, fold.dev, fold.test)],
+            [(r.id, r.doc, r.senses) for r in plan.test(setting, index)],
+        )
+        for setting, folds in plan.folds.items()
+        for index, fold in enumerate(folds)
+    ]
+
+
+def search_entry(plan: StudyPlan, planned: PlannedSearch) -> SearchEntry:
+    row, options = planned.row, plan.study.search
+    info = {
+        "row": asdict(row.info()),
+        "fixed": dict(row.fixed),
+        "space": {name: dimension.model_dump() for name, dimension in row.space.items()},
+        "sampler": options.sampler,
+        "pruner": options.pruner,
+        "seeds_per_trial": options.seeds_per_trial,
+        "final_folds": list(planned.final_folds),
+    }
+    budget = Budget(options.trial_budget, options.minutes, plan.study.seeds)
+    definition = _definition(plan, planned)
+    return SearchEntry(row.name, planned.setting, planned.fold, definition, info, budget)
+
+
+def _definition(plan: StudyPlan, planned: PlannedSearch) -> dict[str, Any]:
+    """Defaults are left out, so that a release which adds an option still resumes old studies."""
+    row = planned.row
+    parameters = row.model.parameters
+    keys = {key for params in row.variations() for key in file_keys(row.model, params)}
+    return {
+        "code": row.model.digest,
+        "model": row.model.name.rpartition(":")[2],  # an own model's file may move
+        # A file counts by what it holds, not by where it is.
+        "files": sorted(plan.files[key].digest for key in keys),
+        "fixed": {
+            name: value
+            for name, value in row.fixed.items()
+            if value != parameters[name].default and not parameters[name].is_path
+        },
+        "space": {name: d.model_dump(exclude_defaults=True) for name, d in row.space.items()},
+        "search": plan.study.search.model_dump(
+            exclude_defaults=True, exclude={"trials", "minutes", "default_spaces"}
+        ),
+    }

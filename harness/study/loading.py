@@ -1,0 +1,110 @@
+"""Find and read a study, and lay the caller's overrides over it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ...reports.reading import read_text
+from ...search_spaces import ModelEntry, Origin, Study, builtin_studies, parse_yaml, read_study
+from ..errors import InputError, unknown
+
+StudySource = str | os.PathLike[str] | Mapping[str, Any]
+BUILT_IN_CORPORA = ("demo", "gdtb")
+
+
+@dataclass(frozen=True)
+class Overrides:
+    data: str | os.PathLike[str] | None = None
+    task: str | None = None
+    models: Sequence[str] | None = None
+    settings: Sequence[str] | None = None
+    trials: int | None = None
+    seeds: int | None = None
+    gpus_per_trial: float | None = None
+    reproducible: bool | None = None
+    wait_for_nodes: bool | None = None
+
+
+@dataclass(frozen=True)
+class LoadedStudy:
+    name: str
+    folder: Path  # paths in the study are relative to it
+    study: Study  # with the overrides applied
+    written: Study
+
+
+def load_study(source: StudySource, overrides: Overrides) -> LoadedStudy:
+    if isinstance(source, Mapping):
+        name, folder, raw, origin = "study", Path.cwd(), dict(source), Origin("the study")
+    else:
+        path = _find(source)
+        raw, origin = parse_yaml(read_text(path, max_bytes=4_000_000), os.fspath(source))
+        name, folder = path.stem, path.absolute().parent
+    written = read_study(raw, origin)
+    study = replace(
+        _with_budgets(raw, written, overrides),
+        origin=origin,
+        data=_data(written, folder, overrides.data),
+    )
+    if overrides.task is not None:
+        # Only the F1 of the positive class says anything about one class against the rest.
+        binary = overrides.task.endswith("-vs-rest") or study.metric == "f1"
+        study = replace(study, task=overrides.task, metric=None if binary else study.metric)
+    if overrides.models is not None:
+        names = _names("models", overrides.models)
+        entries = {name: study.models.get(name, ModelEntry(name, {})) for name in names}
+        study = replace(study, models=entries)
+    if overrides.settings is not None:
+        custom = {item.name: item for item in study.settings if not isinstance(item, str)}
+        names = _names("settings", overrides.settings)
+        study = replace(study, settings=[custom.get(name, name) for name in names])
+    return LoadedStudy(name, folder, study, written)
+
+
+def _find(source: str | os.PathLike[str]) -> Path:
+    path = Path(source).expanduser()
+    if path.is_file():
+        return path
+    built_in = builtin_studies()
+    if source in built_in:
+        return built_in[str(source)]
+    problem = unknown("built-in study", os.fspath(source), built_in)
+    raise InputError(f"no study file at {path}, and {problem}")
+
+
+def _with_budgets(raw: dict[str, Any], written: Study, overrides: Overrides) -> Study:
+    """Overrides pass through the same schema as the file."""
+
+    def given(**values: object) -> dict[str, object]:
+        return {key: value for key, value in values.items() if value is not None}
+
+    search = given(trials=overrides.trials, reproducible=overrides.reproducible)
+    resources = given(
+        gpus_per_trial=overrides.gpus_per_trial, wait_for_nodes=overrides.wait_for_nodes
+    )
+    changes = given(
+        seeds=overrides.seeds,
+        search=written.search.model_dump() | search,
+        resources=written.resources.model_dump() | resources,
+    )
+    return read_study(raw | changes, Origin("the options given"))
+
+
+def _data(study: Study, folder: Path, override: str | os.PathLike[str] | None) -> str:
+    if override is not None:
+        return os.fspath(override)
+    if study.data is None:
+        raise study.origin.error(["data"], "name a corpus here, or pass --data PATH.")
+    if study.data in BUILT_IN_CORPORA:
+        return study.data
+    return str(folder / Path(study.data).expanduser())
+
+
+def _names(kind: str, names: Sequence[str]) -> list[str]:
+    listed = names.split(",") if isinstance(names, str) else names
+    distinct = list(dict.fromkeys(name.strip() for name in listed if name.strip()))
+    if not distinct:
+        raise InputError(f"the list of {kind} is empty.")
+    return distinct

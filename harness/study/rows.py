@@ -1,0 +1,182 @@
+"""Turn each model of a study into table rows, with every name and value checked."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...models.errors import ModelError
+from ...reports.results import ModelInfo
+from ...search_spaces import (
+    Choice,
+    Dimension,
+    Entry,
+    Origin,
+    Range,
+    SpecError,
+    Sweep,
+    Value,
+    default_space,
+    read_entries,
+)
+from ..errors import InputError, unknown
+from ..training import ModelSpec, describe_model
+from .loading import LoadedStudy
+
+MAX_ROWS_PER_MODEL = 1000
+
+Fail = Callable[[str, str], SpecError]  # (parameter, problem) -> a located error
+
+
+@dataclass(frozen=True)
+class Row:
+    """One model at one point of its sweep: what is fixed and what is searched."""
+
+    name: str
+    group: str
+    model: ModelSpec
+    sweep: Mapping[str, Value]
+    fixed: Mapping[str, Value]  # every parameter; a searched one holds its default
+    space: Mapping[str, Dimension]  # a conditional dimension follows those it depends on
+
+    def configuration(self, searched: Mapping[str, Value]) -> dict[str, Any]:
+        return self.model.resolve({**self.fixed, **searched})
+
+    def variations(self) -> Iterator[dict[str, Value]]:
+        """The fixed values, then each choice on its own: every file and data need is among them."""
+        yield dict(self.fixed)
+        for name, dimension in self.space.items():
+            if isinstance(dimension, Choice):
+                yield from ({**self.fixed, name: value} for value in dimension.choices)
+
+    def info(self) -> ModelInfo:
+        variations = list(self.variations())
+        rules = {self.model.selection(params) for params in variations}
+        return ModelInfo(
+            name=self.name,
+            registered=self.model.name,
+            group=self.group,
+            sweep=dict(self.sweep),
+            deterministic=self.model.deterministic,
+            trains_on_target_labels=any(map(self.model.trains_on_target_labels, variations)),
+            selection="source-dev" if rules == {"source-dev"} else "target-dev",
+        )
+
+
+def absolute_reference(reference: str, folder: Path) -> str:
+    """`file.py:Class` is looked for relative to `folder`; any other name stays as it is."""
+    file, _, name = reference.rpartition(":")
+    return f"{folder / Path(file).expanduser()}:{name}" if file.endswith(".py") else reference
+
+
+def find_model(reference: str, folder: Path) -> ModelSpec:
+    return describe_model(absolute_reference(reference, folder))
+
+
+def model_space(model: ModelSpec) -> dict[str, Entry]:
+    """The default space, which an own model carries with it."""
+    if model.space:
+        return read_entries(model.space, Origin(f"the default space of {model.name}"))
+    return default_space(model.name)
+
+
+def make_rows(loaded: LoadedStudy) -> list[Row]:
+    study = loaded.study
+    models = {}
+    for name, entry in study.models.items():
+        try:
+            models[name] = find_model(entry.model, loaded.folder)
+        except (InputError, ModelError) as error:
+            raise study.origin.error(("models", name), str(error)) from None
+    if set(study.models) >= set(loaded.written.models):
+        known = {key for model in models.values() for key in model.parameters}
+        for key in study.shared:
+            if key not in known:
+                raise study.origin.error(("shared", key), unknown("parameter", key, known))
+    return [row for name, model in models.items() for row in _rows(loaded, name, model)]
+
+
+def _rows(loaded: LoadedStudy, name: str, model: ModelSpec) -> Iterator[Row]:
+    study = loaded.study
+    own = study.models[name].params
+    shared = {key: entry for key, entry in study.shared.items() if key in model.parameters}
+    defaults = model_space(model) if study.search.default_spaces else {}
+
+    def fail(key: str, problem: str) -> SpecError:
+        inherited = key in shared and key not in own
+        return study.origin.error(("shared", key) if inherited else ("models", name, key), problem)
+
+    entries = {
+        key: _checked(model, key, entry, loaded.folder, fail)
+        for key, entry in {**defaults, **shared, **own}.items()
+    }
+    space = _ordered(model, entries, fail)
+    sweeps = {key: entry.sweep for key, entry in entries.items() if isinstance(entry, Sweep)}
+    fixed = {key: entry for key, entry in entries.items() if isinstance(entry, Value)}
+    for count, values in enumerate(itertools.product(*sweeps.values()), start=1):
+        if count > MAX_ROWS_PER_MODEL:
+            raise fail(next(iter(sweeps)), f"sweeps make over {MAX_ROWS_PER_MODEL} rows.")
+        point = dict(zip(sweeps, values, strict=True))
+        try:
+            params = model.resolve(fixed | point)
+        except (InputError, ModelError) as error:
+            raise study.origin.error(("models", name), str(error)) from None
+        shown = {
+            key: Path(str(value)).name if model.parameters[key].is_path else value
+            for key, value in point.items()
+        }
+        suffix = ",".join(f"{key}={value}" for key, value in shown.items())
+        yield Row(f"{name}[{suffix}]" if suffix else name, name, model, shown, params, space)
+
+
+def _checked(model: ModelSpec, key: str, entry: Entry, folder: Path, fail: Fail) -> Entry:
+    """`entry` with its values as the model will read them."""
+    if key not in model.parameters:
+        raise fail(key, unknown("parameter", key, model.parameters))
+    parameter = model.parameters[key]
+
+    def accepted(value: Value) -> Any:
+        if parameter.is_path and isinstance(value, str):
+            beside = folder / Path(value).expanduser()
+            value = str(beside) if value and beside.exists() else value
+        try:
+            return model.resolve({key: value})[key]
+        except (InputError, ModelError) as error:
+            raise fail(key, str(error)) from None
+
+    if isinstance(entry, Sweep):
+        return Sweep(sweep=[accepted(value) for value in entry.sweep])
+    if isinstance(entry, Choice):
+        return entry.model_copy(update={"choices": [accepted(value) for value in entry.choices]})
+    if not isinstance(entry, Range):
+        return accepted(entry)  # type: ignore[no-any-return]
+    if parameter.type not in (int, float):
+        raise fail(key, "is not a number, so it has no range. Use {choices: [...]}.")
+    integer = parameter.type is int or entry.integer
+    for end in (entry.low, entry.high):
+        if integer and not float(end).is_integer():
+            raise fail(key, f"takes whole numbers, so its range cannot end at {end:g}.")
+        accepted(int(end) if integer else end)
+    return entry.model_copy(update={"integer": integer})
+
+
+def _ordered(model: ModelSpec, entries: Mapping[str, Entry], fail: Fail) -> dict[str, Dimension]:
+    """By name, so that the order of lines in the file changes no trial; conditions first."""
+    waiting = {
+        key: entry for key, entry in sorted(entries.items()) if isinstance(entry, Range | Choice)
+    }
+    for key, dimension in waiting.items():
+        for parent, values in dimension.when.items():
+            if parent not in model.parameters:
+                raise fail(key, f"when: {unknown('parameter', parent, model.parameters)}")
+            options = entries.get(parent)
+            if isinstance(options, Choice) and not set(values) & set(options.choices):
+                raise fail(key, f"when: {parent} is never one of {values}.")
+    space: dict[str, Dimension] = {}
+    while waiting:
+        ready = [key for key, entry in waiting.items() if not entry.when.keys() & waiting.keys()]
+        if not ready:
+            raise fail(next(iter(waiting)), "its `when` conditions form a circle.")
+        space |= {key: waiting.pop(key) for key in ready}
+    return space
