@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from .errors import ReportError
+from .labels import checked_labels
 from .metrics import Gold, Ints
 from .results import SettingInfo
 from .setting import Entry, Setting, Split
 from .sources import Sources, settings_of
 from .wording import count, listed
-
-MAX_LABELS = 200
 
 Predicted = dict[tuple[str, str], Ints]  # (model, seed) -> [relation]
 
@@ -33,32 +32,8 @@ class _Aligner:
         self.sources, self.scoring, self.deterministic = sources, scoring, deterministic
         self.names = sources.names
         self.senses = [text.split(";") for text in self.names["gold"]]
-        self.labels = self._labels()
+        self.labels = checked_labels(sources)
         self.label_of = pd.Index(self.labels).get_indexer(self.names["predicted"])
-
-    def _labels(self) -> list[str]:
-        gold = {sense for senses in self.senses for sense in senses} - {""}
-        labels = sorted((gold | set(self.names["predicted"])) - {""})
-        if len(labels) > MAX_LABELS:
-            raise ReportError(
-                f"'gold' and 'predicted' hold {len(labels):,} different labels, such as "
-                f"{labels[0]!r} and {labels[-1]!r}; the limit is {MAX_LABELS}. Check that these "
-                "columns hold labels, not scores or text."
-            )
-        spellings: dict[str, str] = {}
-        for label in labels:
-            if (other := spellings.setdefault(label.casefold(), label)) != label:
-                raise ReportError(
-                    f"the labels {other!r} ({self._first_use(other)}) and {label!r} "
-                    f"({self._first_use(label)}) differ only in case. Spell them alike."
-                )
-        return labels
-
-    def _first_use(self, label: str) -> str:
-        rows = self.sources.rows
-        used = rows["gold"].isin([i for i, senses in enumerate(self.senses) if label in senses])
-        used |= rows["predicted"] == self._code("predicted", label)
-        return self.sources.place(int(used.argmax()))
 
     def _code(self, column: str, text: str) -> int:
         return int(self.names[column].get_indexer(pd.Index([text]))[0])
@@ -103,7 +78,7 @@ class _Aligner:
         by_id = known.drop_duplicates("id", keep=False).set_index("id")["fold"]
         folds = rows["fold"].where(~blank, rows["id"].map(by_id))
         if folds.isna().any():
-            row = int(folds.isna().idxmax())
+            row = rows.index[folds.isna().argmax()]
             raise ReportError(
                 f"{self.sources.place(row)}: id {self._text('id', row)!r} has no fold, and is not "
                 f"in exactly one fold of setting {setting!r}. Fill in the 'fold' column."
@@ -133,9 +108,8 @@ class _Aligner:
                 f"{self._text('id', having)!r}, which {self._run(having)} has ({place(having)}). "
                 "Every run must predict the same relations."
             )
-        grid = np.empty(len(rows), dtype=np.intp)
-        grid[cell.to_numpy()] = index
-        grid = grid.reshape(len(runs), len(ids))  # [run, relation] -> row
+        grid = np.empty((len(runs), len(ids)), dtype=np.intp)  # the row of each prediction
+        grid[run, relation] = index
 
         senses = self._shared("gold", "gold labels", grid)
         documents = self._shared("doc", "documents", grid)
@@ -181,11 +155,15 @@ class _Aligner:
         for run in runs:
             started[run.model].add(str(run.seed))
         branch = {(run.model, str(run.fold), str(run.seed)): run.branch for run in runs}
+        # A study that grew may have a model in only some of its settings.
+        searched = {(search.model, search.setting) for search in self.sources.searches}
+        tuned = {model for model, _ in searched}
         planned = {
             info.name: 1 if info.deterministic else study.seeds or 0
             for study in self.sources.studies
             if setting in settings_of(study)
             for info in study.models
+            if (info.name, setting) in searched or info.name not in tuned
         }
         entries = {}
         for name, info in self.sources.models.items():

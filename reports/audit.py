@@ -41,7 +41,7 @@ def _study(analysis: Analysis) -> Iterator[str]:
         yield (
             f"Target labels were used for selection: {listed(dict.fromkeys(selected))} never "
             "trained on implicit labels, but labelled implicit dev data chose the epoch and the "
-            "parameters. That is not fully unsupervised; `selection: source-dev` is."
+            "parameters. For a fully unsupervised result, set selection to source-dev."
         )
     for info in sources.settings.values():
         if info and info.tuned_once and len(info.folds) > 1:
@@ -92,6 +92,11 @@ def _seeds(setting: Setting, analysis: Analysis) -> Iterator[str]:
         yield (
             f"Only one seed of {listed(single, 8)}: there is no standard error and no verdict. Add "
             "seeds, or declare a model that has no randomness with --deterministic."
+        )
+    if two := [entry.name for entry in unsure if len(entry.seeds) == 2]:
+        yield (
+            f"Only two seeds of {listed(two, 8)}: their variance is a poor estimate, and the test "
+            "may find a difference too often. Use three or more."
         )
     if same := [entry.name for entry in unsure if len(entry.seeds) > 1 and entry.seeds_agree]:
         yield (

@@ -123,15 +123,20 @@ def _judged(row: Comparison) -> Comparison:
     return replace(row, sentence=_sentence(row))
 
 
+def claim(row: Comparison) -> str:
+    """The words that open a comparison's sentence."""
+    if row.verdict is None:
+        return f"No verdict on {row.model} against {row.baseline}"
+    if row.verdict == "not resolved":
+        return f"The difference between {row.model} and {row.baseline} is not resolved"
+    return f"{row.model} is {row.verdict} than {row.baseline}"
+
+
 def _sentence(row: Comparison) -> str:
     gap = f"{signed(row.difference)} points in {metric_title(row.metric)}"
     if row.p is None or row.p_holm is None or row.seed_share is None:
         seen = "" if row.difference is None else f" ({gap})"
-        return f"No verdict on {row.model} against {row.baseline}{seen}: {row.undefined}."
-    if row.verdict == "not resolved":
-        claim = f"The difference between {row.model} and {row.baseline} is not resolved"
-    else:
-        claim = f"{row.model} is {row.verdict} than {row.baseline}"
+        return f"{claim(row)}{seen}: {row.undefined}."
     p = p_value(row.p_holm)
     evidence = (
         f"{gap} (95% interval {signed(row.ci_low)} to {signed(row.ci_high)}, "
@@ -144,6 +149,6 @@ def _sentence(row: Comparison) -> str:
     else:
         advice = f"more test documents would help most ({1 - row.seed_share:.0%} of the variance)"
     return (
-        f"{claim}: {evidence} The smallest difference this study could detect is "
+        f"{claim(row)}: {evidence} The smallest difference this study could detect is "
         f"{percent(row.detectable)} points; {advice}."
     )

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from . import tables
 from .analysis import Analysis
+from .comparisons import claim
 from .methods import methods, scoring_rule, search_tables
 from .table import Block, Bullets, Document, Section
 from .wording import count, metric_title
@@ -25,11 +26,12 @@ def heading(analysis: Analysis) -> tuple[str, str]:
 
 
 def verdicts(analysis: Analysis) -> list[Bullets]:
-    several = len(analysis.settings) > 1
-    return [
-        Bullets(f"Setting {setting}" if several else None, [row.sentence or "" for row in rows])
-        for setting, rows in groupby(analysis.comparisons, key=lambda row: row.setting)
-    ]
+    lists = []
+    for setting, group in groupby(analysis.comparisons, key=lambda row: row.setting):
+        rows = list(group)
+        title = f"Verdicts in {setting}" if len(analysis.settings) > 1 else "Verdicts"
+        lists.append(Bullets(title, [row.sentence or "" for row in rows], list(map(claim, rows))))
+    return lists
 
 
 def build(analysis: Analysis, warnings: Sequence[str]) -> Document:

@@ -1,14 +1,13 @@
 """Which parameters mattered in a search."""
 
-import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import isfinite
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
+
+from .metrics import Floats
 from .results import Search, Trial
-
-if TYPE_CHECKING:
-    from optuna.distributions import BaseDistribution
 
 MIN_TRIALS = 8
 
@@ -26,40 +25,32 @@ def scored_trials(search: Search) -> list[Trial]:
 
 
 def importances(search: Search) -> dict[str, float]:
-    """Optuna's PED-ANOVA shares, largest first. Empty where the trials cannot tell."""
-    trials = scored_trials(search)
-    if len(trials) < MIN_TRIALS or len({trial.value for trial in trials}) < 2:
-        return {}
-    columns = {name: [trial.params.get(name) for trial in trials] for name in search.space}
-    varied = {n: v for n, v in columns.items() if None not in v and len(set(map(repr, v))) > 1}
-    if len(varied) < 2:
-        return {}
-    import optuna
+    """The share of the dev scores' variance that each parameter explains alone, largest first.
 
-    distributions = {name: _distribution(search.space[name], v) for name, v in varied.items()}
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    try:
-        study = optuna.create_study(direction="maximize", sampler=optuna.samplers.RandomSampler(0))
-        for trial in trials:
-            params = {name: trial.params[name] for name in varied}
-            study.add_trial(
-                optuna.create_trial(value=trial.value, params=params, distributions=distributions)
-            )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
-            # The best quarter: the default tenth of a small search is one or two trials.
-            evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)
-            return optuna.importance.get_param_importances(study, evaluator=evaluator)
-    finally:
-        optuna.logging.set_verbosity(verbosity)
+    That is the adjusted R² of a parabola, or of a mean for each choice. Optuna's measures scale
+    to a sum of one, so in a search of a dozen trials they make noise look important; this is near
+    zero for a parameter without effect. Empty where there are too few trials to tell.
+    """
+    trials, shares = scored_trials(search), {}
+    for name, space in search.space.items():
+        having = [trial for trial in trials if name in trial.params]
+        scores = np.array([trial.value for trial in having], dtype=float)
+        if len(having) < MIN_TRIALS or np.ptp(scores) == 0:
+            continue
+        design = _design(space, [trial.params[name] for trial in having])
+        weights, _, rank, _ = np.linalg.lstsq(design, scores)
+        if 1 < rank < len(scores):
+            unexplained = ((scores - design @ weights) ** 2).sum() / (len(scores) - rank)
+            shares[name] = max(0.0, float(1 - unexplained / scores.var(ddof=1)))
+    return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
 
-def _distribution(space: Mapping[str, Any], seen: list[Any]) -> "BaseDistribution":
-    from optuna.distributions import CategoricalDistribution, FloatDistribution
-
-    # The first trial is the model's default, which may lie outside the space.
+def _design(space: Mapping[str, Any], values: Sequence[Any]) -> Floats:
+    """[trial, term]"""
     if "choices" in space:
-        return CategoricalDistribution(list(dict.fromkeys([*space["choices"], *seen])))
-    low, high = min(space["low"], *seen), max(space["high"], *seen)
-    return FloatDistribution(low, high, log=bool(space.get("log")) and low > 0)
+        names = np.array([repr(value) for value in values])
+        return np.asarray(names[:, None] == np.unique(names), dtype=float)
+    x = np.array(values, dtype=float)
+    if space.get("log") and x.min() > 0:
+        x = np.log(x)
+    return np.asarray(np.vander((x - x.min()) / (np.ptp(x) or 1), 3), dtype=float)

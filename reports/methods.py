@@ -12,7 +12,14 @@ from .table import Table
 from .tuning import budget, by_model
 from .wording import count, listed, metric_title, printable, value
 
-SAMPLERS = {"tpe": "TPE", "random": "random search", "grid": "grid search", "cmaes": "CMA-ES"}
+SAMPLERS = {
+    "tpe": "TPE",
+    "random": "random search",
+    "grid": "grid search",
+    "cmaes": "CMA-ES",
+    "qmc": "quasi-random search",
+    "gp": "Gaussian-process search",
+}
 PRUNERS = {"asha": "ASHA pruning", "none": "no pruning"}
 
 
@@ -96,9 +103,9 @@ def _tuning(analysis: Analysis) -> Iterator[str]:
     if outside := [name for name, info in sources.models.items() if not info.registered]:
         yield f"The predictions of {listed(outside)} were read from files, which record no tuning."
     rules = defaultdict(list)
-    for name, info in sources.models.items():
-        if info.selection != "target-dev" or not info.trains_on_target_labels:
-            rules[info.selection].append(name)
+    for name, row in sources.models.items():
+        if row.selection == "source-dev" or (row.selection and not row.trains_on_target_labels):
+            rules[row.selection].append(name)
     for rule, names in rules.items():
         data = "labelled implicit" if rule == "target-dev" else "explicit"
         yield f"For {listed(names)}, {data} dev data chose epochs and parameters ({rule})."
@@ -106,8 +113,8 @@ def _tuning(analysis: Analysis) -> Iterator[str]:
     notes: dict[str, dict[str, None]] = defaultdict(dict)
     for run in sources.runs:
         for key, note in run.notes.items():
-            if "vector" in key and isinstance(note, str):
-                notes[note][run.model] = None
+            if key == "vectors":
+                notes[str(note)][run.model] = None
     for note, models in notes.items():
         yield f"Word vectors{f' of {listed(models)}' if len(notes) > 1 else ''}: {note}."
 
@@ -138,7 +145,10 @@ def _statistics(analysis: Analysis) -> Iterator[str]:
             "jackknife variance over test documents, with Satterthwaite's degrees of freedom."
         )
     if "paired-seed-document-t" in used:
-        yield "Models that continue from one shared trained stage were paired by seed."
+        yield (
+            "Models that continue from one shared trained stage were paired by seed, with degrees "
+            "of freedom lowered to hold the error rate at few seeds."
+        )
     if "nadeau-bengio" in used:
         yield (
             "In cross-validation we used Nadeau and Bengio's corrected t test on the fold "

@@ -14,6 +14,7 @@ from .results import PREDICTION_COLUMNS, Results
 
 REQUIRED = ("model", "seed", "id", "gold", "predicted")
 OPTIONAL = ("doc", "setting", "fold")
+ALIASES = {"pred": "predicted", "prediction": "predicted", "document": "doc", "doc_id": "doc"}
 
 
 def read_predictions(path: str | PathLike[str], *, encoding: str | None = None) -> Results:
@@ -22,7 +23,9 @@ def read_predictions(path: str | PathLike[str], *, encoding: str | None = None) 
     The columns are `model, seed, id, gold, predicted` and optionally `doc, setting, fold`.
     Several gold labels are joined by `;`.
     """
-    table = read_table(Path(path), required=REQUIRED, optional=OPTIONAL, encoding=encoding)
+    table = read_table(
+        Path(path), required=REQUIRED, optional=OPTIONAL, aliases=ALIASES, encoding=encoding
+    )
     if table.empty:
         raise ReportError(f"{path} has no predictions: it needs a row for each test relation.")
     return Results(source=str(path), predictions=tidy(table.rename_axis("line"), str(path)))
@@ -33,7 +36,11 @@ def tidy(table: pd.DataFrame, source: str) -> pd.DataFrame:
     absent = [name for name in REQUIRED if name not in table]
     if absent and not table.empty:
         raise ReportError(f"{source} has no column {absent[0]!r}. It needs {', '.join(REQUIRED)}.")
-    spellings: dict[str, Callable[[str], str]] = {"seed": _number, "fold": _number, "gold": _senses}
+    spellings: dict[str, Callable[[str], str]] = {
+        "seed": whole_number,
+        "fold": whole_number,
+        "gold": _senses,
+    }
     columns = {
         name: _categories(table[name], spellings.get(name, str))
         if name in table
@@ -72,8 +79,8 @@ def _categories(column: "pd.Series[str]", spell: Callable[[str], str]) -> "pd.Ca
     return pd.Categorical.from_codes(merged[codes], pd.Index(names, dtype="str"))
 
 
-def _number(text: str) -> str:
-    """`01`, `1.0` and `1` are one seed."""
+def whole_number(text: str) -> str:
+    """`01`, `1.0` and `1` are one number."""
     whole = re.fullmatch(r"([+-]?[0-9]{1,30})(?:[.,]0{1,2})?", text)
     return str(int(whole[1])) if whole else text
 

@@ -18,6 +18,7 @@ class Table:
 class Bullets:
     title: str | None
     items: Sequence[str]
+    leads: Sequence[str] = ()  # the opening words of each item, for a format that can stress them
 
 
 Block = str | Bullets | Table  # a string is a paragraph

@@ -39,7 +39,8 @@ def score_table(analysis: Analysis, metric: str) -> Table:
     published, citations = _published(analysis.published, columns)
     header = ["Model", *(_heading(setting) for setting in analysis.settings)]
     title = f"{capital(metric_title(metric))} on the test set"
-    return Table(title, header, rows, notes + citations, published=published)
+    # Aligned left, so that the means line up whatever follows them.
+    return Table(title, header, rows, notes + citations, len(header), published)
 
 
 def _heading(setting: Setting) -> str:
@@ -136,9 +137,9 @@ def _interval(row: Comparison) -> str:
 def _tests_used(rows: Sequence[Comparison]) -> list[str]:
     paired = [row for row in rows if row.test.startswith("paired-")]
     test = TESTS[next((row for row in rows if row not in paired), rows[0]).test]
-    notes = [f"{capital(test.title)}. {test.question}"]
+    notes = [f"The {test.title} asks: {test.question}"]
     if 0 < len(paired) < len(rows):
-        each = (f"{row.model} with {row.baseline}" for row in paired)
+        each = (f"{row.model} against {row.baseline}" for row in paired)
         notes.append(f"Paired by seed, since they share a trained stage: {listed(each, 8)}.")
     return notes
 
@@ -175,7 +176,7 @@ def optional_table(rows: Sequence[Comparison]) -> Table:
         ]
         for row in rows
     ]
-    notes = [f"{test.question} That is a narrower question than the verdicts answer."]
+    notes = [f"It asks a narrower question than the verdicts do: {test.question}"]
     notes += dict.fromkeys(f"No p-value where {row.undefined}." for row in rows if row.undefined)
     title = f"{capital(test.title)} of {metric_title(rows[0].metric)} in {rows[0].setting}"
     header = ["Model", "Against", "Difference", "95% interval", "p", "Holm p"]
@@ -191,16 +192,15 @@ def ablation_tables(analysis: Analysis, setting: Setting) -> Iterator[Table]:
         def score(model: str) -> str:
             return _cell(analysis.scores[setting.name, model, analysis.metric])
 
-        rows = [[steps[0].baseline, score(steps[0].baseline), "", "", ""]]
+        rows = [[steps[0].baseline, score(steps[0].baseline), "", "", "", ""]]
         for row in steps:
-            change = f"{signed(row.difference)} {MARKS.get(row.verdict or '', '')}".strip()
-            rows.append([row.model, score(row.model), change, _interval(row), p_value(row.p_holm)])
+            change = [signed(row.difference), _interval(row), p_value(row.p_holm)]
+            rows.append([row.model, score(row.model), row.verdict or "no verdict", *change])
         metric = capital(metric_title(analysis.metric))
         notes = [
             "Each row adds to the one above, and is tested against it. The steps are a Holm family "
-            f"of their own: {MARKS['better']} better, {MARKS['worse']} worse, otherwise not "
-            "resolved.",
+            "of their own. Changes are in percentage points.",
             *_tests_used(steps),
         ]
-        header = ["Model", metric, "Change", "95% interval", "Holm p"]
-        yield Table(f"Cumulative ablation in {setting.name}", header, rows, notes)
+        header = ["Model", metric, "Verdict", "Change", "95% interval", "Holm p"]
+        yield Table(f"Cumulative ablation in {setting.name}", header, rows, notes, 3)

@@ -94,7 +94,7 @@ def place(figure: Figure, left: float, top: float, width: float, height: float) 
         (left / across, 1 - (top + height) / down, width / across, height / down)
     )
     axes.xaxis.set_major_locator(MaxNLocator(max(2, int(width * 1.6)), steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_locator(MaxNLocator(max(3, int(height * 2.5)), steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(max(4, int(height * 2.5)), steps=[1, 2, 5, 10]))
     return axes
 
 
@@ -128,9 +128,7 @@ def lines(names: Sequence[str], x: str, y: str) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def legend(
-    figure: Figure, handles: Sequence[Artist | tuple[Artist, ...]], names: Sequence[str]
-) -> None:
+def legend(figure: Figure, handles: Sequence[Artist], names: Sequence[str]) -> None:
     labels = [short(name, 50) for name in names]
     columns = _legend_columns(names)
     figure.legend(

@@ -82,7 +82,7 @@ def parameters(analysis: Analysis, setting: Setting, model: str) -> Iterator[Plo
         bars = canvas.place(figure, left, 0.03, WIDTH - left - 0.2, 0.18 * len(weights))
         bars.barh(range(len(names)), [100 * w for w in weights.values()], 0.7, color=BLUE)
         bars.set_yticks(range(len(names)), names)
-        bars.set(xlabel="Importance (%)", ylim=(len(names) - 0.5, -0.5))
+        bars.set(xlabel="Variance explained (%)", xlim=(0, 100), ylim=(len(names) - 0.5, -0.5))
     step = (WIDTH - 0.5) / len(sliced)
     for i, name in enumerate(sliced):
         axes = canvas.place(figure, 0.55 + i * step, top, step - 0.22, 1.15)
@@ -94,7 +94,10 @@ def parameters(analysis: Analysis, setting: Setting, model: str) -> Iterator[Plo
             axes.set_ylabel("Dev score (%)")
     caption = "Each point is a trial: the diamond won, and crosses were pruned early."
     if weights:
-        caption += f" Importance is by PED-ANOVA, and rough from {len(trials)} trials."
+        caption += (
+            " A bar is the share of the dev scores' variance that a parameter explains alone, "
+            f"judged roughly from {len(trials)} trials."
+        )
     title = f"Parameters of {model} in {_where(setting)}"
     yield Plot(f"parameters {setting.name} {model}", "tuning", title, caption, figure)
 
@@ -116,6 +119,10 @@ def _slice(
         ends = [space["low"], space["high"]]
         # Both ends are ticks, so that a winner at the edge is plain to see.
         axes.set_xticks(ends, [value(end) for end in ends], size=7.5)
+        scale = axes.xaxis.get_transform()
+        low, high = scale.transform(np.array([min(ends + xs), max(ends + xs)], dtype=float))
+        pad = 0.06 * (high - low)
+        axes.set_xlim(*scale.inverted().transform(np.array([low - pad, high + pad])))
         for label, side in zip(axes.get_xticklabels(), ("left", "right"), strict=True):
             label.set(horizontalalignment=side)
     kinds = ["winner" if trial.number == winner else trial.state for trial in trials]
@@ -124,7 +131,7 @@ def _slice(
     for kind, (marker, colour) in looks.items():
         chosen = [i for i, each in enumerate(kinds) if each == kind]
         points = [xs[i] for i in chosen], [ys[i] for i in chosen]
-        axes.plot(*points, marker, color=colour, markersize=3.5, clip_on=not chosen)
+        axes.plot(*points, marker, color=colour, markersize=3.5)
 
 
 def learning_curves(analysis: Analysis, setting: Setting, model: str) -> Iterator[Plot]:

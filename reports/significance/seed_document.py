@@ -35,7 +35,11 @@ def paired(a: Floats, left_out_a: Floats, b: Floats, left_out_b: Floats) -> Outc
     differences, left_out = a - b, left_out_a - left_out_b
     seeds = [(mean_variance(differences), len(differences))]
     documents = _jackknife(left_out.mean(1)) - _interaction(left_out)
-    return _outcome(float(differences.mean()), seeds, documents, len(left_out))
+    # A lone variance from few seeds is often small by luck, just when Satterthwaite's formula
+    # hands the degrees of freedom to the documents: up to 8% of true nulls were rejected at three
+    # seeds. This weight, chosen by simulation, holds the rate near 5% and fades as seeds are added.
+    caution = 1 + 6 / (len(differences) - 1) ** 2
+    return _outcome(float(differences.mean()), seeds, documents, len(left_out), caution)
 
 
 def _jackknife(left_out: Floats) -> float:
@@ -51,12 +55,16 @@ def _interaction(left_out: Floats) -> float:
 
 
 def _outcome(
-    difference: float, seeds: list[tuple[float, int]], documents: float, n_documents: int
+    difference: float,
+    seeds: list[tuple[float, int]],
+    documents: float,
+    n_documents: int,
+    caution: float = 1.0,
 ) -> Outcome:
     from_seeds, from_documents = sum(v for v, _ in seeds), max(0.0, documents)
     variance = from_seeds + from_documents
     require_variance(variance)
-    df = satterthwaite(*seeds, (from_documents, n_documents))
+    df = satterthwaite(*((caution * v, n) for v, n in seeds), (from_documents, n_documents))
     return t_outcome(difference, variance, df, from_seeds / variance)
 
 
