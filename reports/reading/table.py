@@ -15,6 +15,8 @@ from .records import json_records
 from .text import MAX_BYTES, Source, read_source
 
 _BATCH = 20_000
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_JSON_START = re.compile(rb"""\s*(\[\s*)?\{\s*["'}]""")
 
 
 def read_table(
@@ -35,7 +37,7 @@ def read_table(
     """
     source = read_source(path, encoding=encoding, max_bytes=max_bytes)
     columns = Columns(required, optional, aliases or {})
-    is_json = re.match(rb'\s*(\[\s*)?\{\s*["\'}]', source.data)
+    is_json = source.path.suffix.lower() in _JSON_SUFFIXES or _JSON_START.match(source.data)
     frame, ignored = (_read_json if is_json else _read_delimited)(source, columns)
     frame.index.name = "line"
     frame.attrs = {"ignored": ignored, "guessed": source.guessed}

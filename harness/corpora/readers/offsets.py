@@ -36,7 +36,8 @@ def aligned_text(raw: Path, annotations: Path, anchors: Sequence[Anchor], out: C
         if is_masked(text):
             return text
         misfits = [anchor for anchor in anchors if not _fits(text, anchor)]
-        if best is None or len(misfits) < len(best[0]):
+        # A later reading has to be clearly better, since a few spans can fit by chance.
+        if best is None or 2 * len(misfits) <= len(best[0]):
             best = misfits, departure, text
         if not misfits:
             break

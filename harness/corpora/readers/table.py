@@ -1,5 +1,6 @@
 """A user's own CSV, TSV or JSON Lines, and what `data export` writes."""
 
+import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -9,6 +10,7 @@ from ....reports import reading
 from ...errors import InputError, unknown
 from ..corpus import Collector, fingerprint, split_in, split_named, tidy
 from ..relation import Relation
+from ..senses import standard_sense
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,10 +72,7 @@ def read(files: Sequence[Path], out: Collector) -> None:
                 split=split,
                 own_labels=True,
             )
-    spellings: dict[str, str] = {}
-    for label in sorted(labels):
-        if (other := spellings.setdefault(label.casefold(), label)) != label:
-            out.note("Labels differ only in case, and are kept apart", f"{other!r} and {label!r}")
+    _warn_of_labels(labels - {""}, out)
 
 
 def read_unlabelled(path: Path, encoding: str | None) -> list[Relation]:
@@ -144,3 +143,21 @@ def _warn_of_guesses(file: Path, frame: "pd.DataFrame", out: Collector) -> None:
             out.warn(f"The column {name!r} is ignored, because there is one named 'label'.")
         elif nearest := get_close_matches(name.lower(), absent, n=1, cutoff=0.75):
             out.warn(f"The column {name!r} is ignored. Did you mean {nearest[0]!r}?")
+
+
+def _warn_of_labels(labels: set[str], out: Collector) -> None:
+    """A label is never corrected, so one that looks like a slip is pointed out."""
+    others = sorted(label for label in labels if not standard_sense(label))
+    if others and 2 * len(others) < len(labels):
+        out.warn(
+            f"Most labels are PDTB senses, but not {', '.join(map(repr, others[:5]))}. The default "
+            "task is therefore 'labels'; level1 and level2 leave such labels out."
+        )
+    spellings: dict[str, str] = {}
+    for label in others:
+        if (other := spellings.setdefault(label.casefold(), label)) != label:
+            out.note("Labels differ only in case, and are kept apart", f"{other!r} and {label!r}")
+    for label in sorted(labels):
+        pieces = [piece.strip() for piece in re.split(r"[,|/]", label)]
+        if re.fullmatch(r"\[['\"].*\]", label) or (len(pieces) > 1 and labels.issuperset(pieces)):
+            out.note("A label looks like a list, but only ';' separates labels", repr(label[:60]))

@@ -61,6 +61,9 @@ def test_incomplete_rows_are_counted(table):
     [
         ("arg1,arg2,label,splits\na,b,X,train\n", "'splits' is ignored. Did you mean 'split'"),
         ("arg1,arg2,label,senses\na,b,X,Y\n", "'senses' is ignored"),
+        ("arg1,arg2,label\na,b,X\nc,d,Y\ne,f,X|Y\n", "looks like a list"),
+        ("arg1,arg2,label\na,b,['X']\n", "looks like a list"),
+        ("arg1,arg2,label\na,b,Temporal\nc,d,Expansion\ne,f,Tmporal\n", "but not 'Tmporal'"),
         ("arg1,arg2,label\na,b,Cause\nc,d,cause\n", "differ only in case"),
         ("arg1,arg2,label\ncafé au,b,X\n".encode("cp1252"), "read as windows-1252"),
     ],
@@ -84,6 +87,11 @@ def test_likely_slips_are_pointed_out(table, content, warning):
 def test_bad_tables_are_located(table, text, message):
     with pytest.raises(InputError, match=message):
         table(text)
+
+
+def test_a_comment_in_json_lines_is_located(table):
+    with pytest.raises(InputError, match="line 1: not valid JSON"):
+        table('// mine\n{"arg1": "a", "arg2": "b", "label": "X"}', "own.jsonl")
 
 
 def test_pairs_keep_the_file_order_and_none_is_dropped(tmp_path):
