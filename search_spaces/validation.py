@@ -1,8 +1,9 @@
 """The base of every section of a study file, and pydantic's errors as one located sentence."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from difflib import get_close_matches
-from typing import Any, Self, get_args
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -31,14 +32,14 @@ class Section(BaseModel):
             if first["type"] == "missing":
                 problem = "this key is required."
             elif first["type"] == "literal_error":
-                options = get_args(cls.model_fields[str(key[0])].annotation)
+                options = re.findall(r"'(.*?)'", first["ctx"]["expected"])
                 problem = f"unknown value {first['input']!r}.{_nearest(first['input'], options)}"
             elif first["type"] != "value_error":
                 problem = f"{problem}, not {repr(first['input'])[:60]}."
             raise origin.error((*path, *key), problem) from None
 
 
-def _nearest(name: object, known: Any) -> str:
+def _nearest(name: object, known: Collection[str]) -> str:
     close = get_close_matches(str(name).lower(), list(known), n=1, cutoff=0.5)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     return f"{hint} Choose from: {', '.join(known)}."

@@ -19,27 +19,32 @@ def compare(
     all_pairs: bool = False,
     tests: Sequence[str] = (),
     deterministic: Sequence[str] = (),
+    ablation: Sequence[str] = (),
+    encoding: str | None = None,
 ) -> reports.Report:
     """Means, standard errors and significance tests over every model in the sources.
 
     Each source is a study folder or a file of predictions. What is not given is taken from the
     study. `tests` adds tests to the default one; `deterministic` names models of prediction files
-    that need only one seed.
+    that need only one seed; `ablation` lists models that each add to the one before.
     """
     if not sources:
         raise InputError("name at least one study folder or prediction file.")
     return reports.compare(
-        [_read(Path(source).expanduser()) for source in sources],
+        [_read(Path(source).expanduser(), encoding) for source in sources],
         metric=metric,
         baseline=baseline,
         scoring=scoring,
         all_pairs=all_pairs,
         tests=tests,
         deterministic=deterministic,
+        ablation=ablation,
     )
 
 
-def _read(path: Path) -> reports.Results:
+def _read(path: Path, encoding: str | None) -> reports.Results:
     if path.name == LEDGER:
         path = path.parent
-    return to_results(Snapshot(path)) if path.is_dir() else reports.read_predictions(path)
+    if path.is_dir():
+        return to_results(Snapshot(path))
+    return reports.read_predictions(path, encoding=encoding)

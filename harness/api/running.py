@@ -76,7 +76,7 @@ def run(
         log.warning(warning)
     if dry_run:
         with in_memory_copy(folder) as db:
-            searches = _searches(db, folder, plan, replace)
+            searches = open_searches(db, folder, plan, replace)
         if local:
             return StudyRun(folder, overview(plan, searches, [this_machine()]))
         with ray_session(address):
@@ -84,7 +84,7 @@ def run(
     if local:  # refused before anything is written, and without waiting for Ray
         lay_out([this_machine()], plan.study.resources, work=1)
     with writing(folder) as db:
-        searches = _searches(db, folder, plan, replace)
+        searches = open_searches(db, folder, plan, replace)
         summary = overview(plan, searches)
         cache = StageCache(folder / "cache", plan.study.resources.cache_gb * 1e9)
         schedule = Schedule(searches, cache)
@@ -107,7 +107,9 @@ def _output_folder(path: Path) -> Path:
     return folder
 
 
-def _searches(db: sqlite3.Connection, folder: Path, plan: StudyPlan, replace: bool) -> list[Search]:
+def open_searches(
+    db: sqlite3.Connection, folder: Path, plan: StudyPlan, replace: bool
+) -> list[Search]:
     entries = [search_entry(plan, planned) for planned in plan.searches]
     enrolled = enrol(db, study_facts(plan), fold_entries(plan), entries, replace_changed=replace)
     return [

@@ -1,5 +1,6 @@
 """The `discotune` command: thin calls to the Python API."""
 
+import io
 import logging
 import os
 import signal
@@ -9,6 +10,10 @@ from typing import Annotated
 
 import typer
 
+from ...models.errors import ModelError
+from ...reports.errors import ReportError
+from ...search_spaces import SpecError
+from ..errors import InputError, RunError
 from . import data, models, results, studies
 
 app = typer.Typer(
@@ -31,9 +36,6 @@ for command in (
     app.command()(command)
 app.add_typer(data.app, name="data")
 
-# By name, because importing `models.errors` would import torch.
-_BAD_INPUT = {"InputError", "ModelError", "ReportError", "SpecError"}
-
 
 def _print_version(wanted: bool) -> None:
     if wanted:
@@ -54,9 +56,9 @@ def _options(
 
 def main() -> None:
     """Exits 0 for a complete result, 1 for an incomplete one, 2 for bad input, 130 or 143."""
-    from ..errors import RunError
-
     _log_to_stderr()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8 whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8")
     signal.signal(signal.SIGTERM, _terminate)
     try:
         try:
@@ -66,12 +68,9 @@ def main() -> None:
     except BrokenPipeError:  # as in `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
-    except (ValueError, RunError) as error:
-        bad_input = not _BAD_INPUT.isdisjoint(kind.__name__ for kind in type(error).__mro__)
-        if not (bad_input or isinstance(error, RunError)):
-            raise
+    except (InputError, ModelError, ReportError, SpecError, RunError) as error:
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(2 if bad_input else 1)
+        sys.exit(1 if isinstance(error, RunError) else 2)
 
 
 def _terminate(number: int, frame: FrameType | None) -> None:
@@ -79,7 +78,14 @@ def _terminate(number: int, frame: FrameType | None) -> None:
 
 
 class _Stderr(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()  # a corpus's warnings come again with the report
+
     def emit(self, record: logging.LogRecord) -> None:
+        if record.getMessage() in self._said:
+            return
+        self._said.add(record.getMessage())
         prefix = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
         # Looked up each time, because live progress swaps it to print above the table.
         print(prefix + record.getMessage(), file=sys.stderr)

@@ -45,6 +45,10 @@ def report(
     deterministic: Annotated[
         list[str] | None, Option(metavar="MODEL", help="It needs only one seed. Repeatable.")
     ] = None,
+    ablation: Annotated[
+        str | None, Option(metavar="A,B,C", help="Models that each add to the one before.")
+    ] = None,
+    encoding: Annotated[str | None, Option(help="Of prediction files, if not detected.")] = None,
     figures: Annotated[Path | None, Option(metavar="DIR", help="Also save the plots.")] = None,
     figure_format: Annotated[Literal["pdf", "png"], Option(help="For --figures.")] = "pdf",
 ) -> None:
@@ -59,16 +63,16 @@ def report(
         all_pairs=all_pairs,
         tests=test or (),
         deterministic=deterministic or (),
+        ablation=[name.strip() for name in ablation.split(",")] if ablation else (),
+        encoding=encoding,
     )
     format = format or (_BY_SUFFIX.get(out.suffix.lower(), "html") if out else "text")
     emit(result.render(format), out)
     if figures is not None:
         result.save_figures(figures, figure_format)
-    if format == "csv":  # the one format that has no place for them
-        for warning in result.warnings:
-            log.warning(warning)
+    for warning in result.warnings:
+        log.warning(warning)
     if result.partial:
-        log.warning("the study is unfinished, so this report is partial.")
         raise typer.Exit(1)
 
 

@@ -1,5 +1,6 @@
 """`init`, `run` and `status`."""
 
+import logging
 import sys
 from collections import Counter
 from pathlib import Path
@@ -10,6 +11,8 @@ from typer import Argument, Option
 
 from ... import harness
 from .output import print_json, print_table
+
+log = logging.getLogger("discotune")
 
 
 def init(
@@ -71,6 +74,8 @@ def run(
     if result.report is None:
         print(result.plan)
         return
+    for warning in result.report.warnings:
+        log.warning(warning)
     print(result.report.render("text").rstrip())
     print(f"\nReport: {result.folder / 'report.html'}")
     if result.problems:

@@ -2,23 +2,20 @@
 
 import logging
 import os
+import secrets
 import signal
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 from unittest.mock import patch
 
 import ray
 from ray._private import node, ray_constants, utils
+from ray._raylet import AuthenticationTokenLoader
 
 from ..errors import InputError
-
-_PRIVATE = {
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name: bind to 127.0.0.1 everywhere
-}
 
 
 def cluster_address(address: str | None) -> str | None:
@@ -43,26 +40,49 @@ def ray_session(address: str | None = None, **local_options: Any) -> Iterator[No
         yield
         return
     address = cluster_address(address)
+    with _private_environment() if address is None else nullcontext():
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                if address is None:
+                    _start_local(local_options)
+                else:
+                    _join(address)
+            yield
+        finally:
+            with deferred_signals():
+                ray.shutdown()
+
+
+@contextmanager
+def _private_environment() -> Iterator[None]:
+    settings = {
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name: stay on 127.0.0.1, on any OS
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),  # for this session only, and never on disk
+        # Ray's processes send metrics to each other by a client that would go through a proxy.
+        "RAY_enable_metrics_collection": "0",
+        "no_grpc_proxy": "127.0.0.1,localhost",
+    }
+    tokens = AuthenticationTokenLoader.instance()
+    tokens.reset_cache()
     try:
-        with warnings.catch_warnings(action="ignore"):
-            if address is None:
-                _start_local(local_options)
-            else:
-                _join(address)
-        yield
+        with (
+            patch.dict(os.environ, settings),
+            patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        ):
+            yield
     finally:
-        with deferred_signals():
-            ray.shutdown()
+        tokens.reset_cache()
 
 
 def _start_local(options: dict[str, Any]) -> None:
     # Ray's API server asks three cloud metadata addresses who they are, even with the dashboard
     # and usage statistics off, and no setting stops it. Nothing here needs that process.
+    # Signals wait, because a half-started node would leave processes behind.
     with (
-        deferred_signals(),  # a half-started node would leave processes behind
-        patch.dict(os.environ, _PRIVATE),
-        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        deferred_signals(),
         patch.object(node.Node, "start_api_server"),
+        patch.object(node.Node, "start_monitor"),  # the autoscaler: no use on one machine
     ):
         _init("local", include_dashboard=False, **options)
 

@@ -28,6 +28,7 @@ from .slots import lay_out
 from .worker import Worker
 
 _TUNE_SETTINGS = {
+    "RAY_AIR_NEW_OUTPUT": "0",  # the new output prints its banner at any verbosity
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",  # it would make Ctrl-C look like success
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",

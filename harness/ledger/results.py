@@ -90,6 +90,7 @@ def _search(snapshot: Snapshot, search: sqlite3.Row) -> Search:
 
 
 def _run(snapshot: Snapshot, run: sqlite3.Row) -> Run:
+    environment = json.loads(run["details"] or "{}")
     return Run(
         model=run["model"],
         setting=run["setting"],
@@ -102,5 +103,5 @@ def _run(snapshot: Snapshot, run: sqlite3.Row) -> Run:
         curve=[Epoch(*point) for point in json.loads(run["curve"])],
         branch=run["branch"],
         notes=json.loads(run["notes"]),
-        environment=json.loads(run["details"] or "{}"),
+        environment={key: value for key, value in environment.items() if key != "node"},
     )

@@ -159,7 +159,7 @@ class Sampler:
             "warn_independent_sampling": False,
         }
         if kind == "qmc":
-            return samplers.QMCSampler(seed=self._options.seed, scramble=True, **rest)
+            return _WholeSpaceQMC(self._space, seed=self._options.seed, scramble=True, **rest)
         if not self.learns_at(number):
             return independent
         if kind == "cmaes":
@@ -167,6 +167,19 @@ class Sampler:
         if kind == "gp":
             return samplers.GPSampler(seed=seed, n_startup_trials=2, **rest)
         return samplers.TPESampler(seed=seed, n_startup_trials=2)
+
+
+class _WholeSpaceQMC(samplers.QMCSampler):
+    """Optuna infers the space from trials, and starts afresh when a condition adds to it."""
+
+    def __init__(self, space: Space, **options: Any) -> None:
+        super().__init__(**options)
+        self._whole = {name: distribution(dimension) for name, dimension in space.items()}
+
+    def infer_relative_search_space(
+        self, study: optuna.Study, trial: optuna.trial.FrozenTrial
+    ) -> dict[str, BaseDistribution]:
+        return self._whole
 
 
 class _PerParameterRandom(samplers.RandomSampler):

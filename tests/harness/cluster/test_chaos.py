@@ -1,0 +1,140 @@
+"""Stop `discotune run` at random moments, and let the same command continue."""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import time
+from collections import Counter
+
+import psutil
+import pytest
+
+from discotune.harness import compare, status
+
+from ..helpers import (
+    COMMAND,
+    discotune,
+    essence,
+    finished_trials,
+    read_log,
+    simulate,
+    toy,
+    toy_study,
+    wait_until,
+    write_study,
+)
+
+SLOTS = 2
+EXITS = {signal.SIGKILL: -signal.SIGKILL, signal.SIGTERM: 143, signal.SIGINT: 130}
+
+
+def make_study(corpus, trials, **params):
+    common = {"max_epochs": 3, "noise": 0.2, **params}
+    models = {"bowl": toy(**common), "tower": toy("Tower", **common)}
+    resources = {"max_concurrent": SLOTS}
+    return toy_study(corpus, models, trials=trials, seeds=3, pruner="asha", resources=resources)
+
+
+def alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def stop_once(command, out, number, rng):
+    before = len(finished_trials(out))
+    options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+    with subprocess.Popen(command, **options) as driver:
+        try:
+            assert any("Starting Ray" in line for line in driver.stderr)
+            if rng.random() < 0.25:  # while Ray or its workers are starting
+                time.sleep(rng.uniform(0, 4))
+            else:
+                target = before + rng.randint(1, 4)
+                wait_until(lambda: len(finished_trials(out)) >= target)
+                time.sleep(rng.uniform(0, 0.2))
+            recorded = finished_trials(out)
+            family = psutil.Process(driver.pid).children(recursive=True)
+            if number == signal.SIGINT:  # a terminal sends it to the whole group
+                os.killpg(driver.pid, number)
+            else:
+                driver.send_signal(number)
+            assert driver.wait(120) == EXITS[number]
+            wait_until(lambda: not any(map(alive, family)) and not survivors(driver.pid), 90)
+            assert "Traceback" not in driver.stderr.read()
+        finally:
+            driver.kill()
+    return recorded
+
+
+def survivors(session):
+    def in_session(process):
+        try:
+            return os.getsid(process.pid) == session and alive(process)
+        except ProcessLookupError:
+            return False
+
+    return list(filter(in_session, psutil.process_iter()))
+
+
+@pytest.mark.parametrize(
+    "signals",
+    [
+        [signal.SIGKILL, signal.SIGINT, signal.SIGTERM],
+        pytest.param([signal.SIGKILL] * 20, marks=pytest.mark.slow),
+    ],
+    ids=["three", "twenty"],
+)
+def test_kills_lose_nothing_and_change_nothing(toy_data, tmp_path, signals):
+    rng, out, log = random.Random(len(signals)), tmp_path / "out", tmp_path / "log"
+    trials = 4 * len(signals)
+    study = make_study(toy_data, trials, seconds=0.07, log=str(log))
+    command = [*COMMAND, "run", write_study(tmp_path / "study.yaml", study), "--out", out]
+    in_flight = 0
+    for number in signals:
+        recorded = stop_once(command, out, number, rng)
+        after = status(out)
+        assert after["state"] == "interrupted"
+        assert all(trial in after["trials"] for trial in recorded)
+        states = Counter(row["state"] for row in (*after["trials"], *after["runs"]))
+        assert states["running"] == 0
+        in_flight += SLOTS
+    assert subprocess.run(command, capture_output=True).returncode == 0
+
+    reference = tmp_path / "reference.log"
+    simulate(make_study(toy_data, trials, log=str(reference)), tmp_path / "whole")
+    assert essence(out) == essence(tmp_path / "whole")
+    assert compare(out).render("json") == compare(tmp_path / "whole").render("json")
+    repeated = len(read_log(log)) - len(read_log(reference))
+    print(f"{len(signals)} stops repeated {repeated} trainings")
+    assert 0 <= repeated <= in_flight
+
+
+def test_a_full_disk_stops_the_run_and_the_same_command_continues(toy_data, tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    private = ["unshare", "--map-root-user", "--mount"]
+    mount = ["mount", "-t", "tmpfs", "-o", "size=160k", "none", disk]
+    try:
+        subprocess.run([*private, *mount], check=True, capture_output=True)
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip("cannot mount a small private filesystem here")
+    study = write_study(tmp_path / "study.yaml", make_study(toy_data, 12))
+    script = (
+        'mount -t tmpfs -o size=160k none disk; "$@" 2>first.txt; echo "exit $?" >>first.txt; '
+        'cp -r disk/out early; mount -o remount,size=50m disk; "$@" && cp -r disk/out out'
+    )
+    command = [*private, "sh", "-c", script, "sh", *COMMAND, "run", study, "--out", "disk/out"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    first = (tmp_path / "first.txt").read_text()
+    assert "What was recorded is safe" in first
+    assert first.endswith("exit 1\n")
+    assert "Traceback" not in first
+    early = json.loads(discotune("status", tmp_path / "early", "--json").stdout)
+    assert early["state"] == "interrupted"
+    assert early["trials"]
+    simulate(study, tmp_path / "whole")
+    assert essence(tmp_path / "out") == essence(tmp_path / "whole")
