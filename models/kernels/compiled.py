@@ -41,7 +41,8 @@ def compiled(function: Kernel) -> Kernel:
 
 def helper(function: Kernel) -> Kernel:
     """Compile a function that only kernels in its own file call."""
-    return cast(Kernel, numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function))
+    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
+    return cast(Kernel, numba.njit(**options)(function))
 
 
 def can_compile(*tensors: Tensor) -> bool:
