@@ -14,7 +14,11 @@ import pytest
 from discotune.reports.reading import read_table
 from tests.harness.corpora.forms import ALL_WRITERS, Row
 
-SMALL, LARGE = 40_000, 400_000
+SIZES = [
+    ("standoff", 20_000),
+    ("table", 20_000),
+    *(pytest.param(form, 400_000, marks=pytest.mark.slow) for form in ALL_WRITERS),
+]
 
 # A fresh process, because peak memory never goes down. VmHWM, because ru_maxrss is inherited.
 LOAD = """
@@ -53,20 +57,20 @@ def load(folder):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")
-@pytest.mark.parametrize("form", ALL_WRITERS)
-def test_ten_times_the_pdtb(benchmark, form):
+@pytest.mark.parametrize(("form", "size"), SIZES)
+def test_time_is_linear_and_memory_under_a_gigabyte(benchmark, form, size):
     with TemporaryDirectory() as small_folder, TemporaryDirectory() as large_folder:
-        ALL_WRITERS[form](Path(small_folder), rows(SMALL))
-        ALL_WRITERS[form](Path(large_folder), rows(LARGE))
+        ALL_WRITERS[form](Path(small_folder), rows(size // 10))
+        ALL_WRITERS[form](Path(large_folder), rows(size))
         small = load(small_folder)
         large = benchmark.pedantic(load, (large_folder,), rounds=1)
     growth = large["seconds"] / small["seconds"]
     benchmark.extra_info.update(
         cpu_seconds=large["seconds"], peak_megabytes=large["peak"] / 1e6, growth=growth
     )
-    assert large["relations"] == LARGE
+    assert large["relations"] == size
     assert large["peak"] < 1e9
-    assert growth < 2 * LARGE / SMALL
+    assert growth < 20  # 10 is linear, and 100 quadratic
 
 
 def test_two_million_predictions_against_pandas(benchmark, tmp_path):
