@@ -1,5 +1,7 @@
 """Synthetic predictions and studies."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -92,9 +94,8 @@ def run(model, setting, fold, seed, **changes):
 
 def model_info(name, **changes):
     """`semi-adda[labelled_fraction=0.1]` is a row of a sweep."""
-    group, _, swept = name.removesuffix("]").partition("[")
-    key, _, value = swept.partition("=")
-    sweep = {key: float(value)} if swept else {}
+    swept = re.fullmatch(r"(.+)\[(\w+)=([\d.]+)\]", name)
+    group, sweep = (swept[1], {swept[2]: float(swept[3])}) if swept else (name, {})
     return ModelInfo(name, **{"registered": group, "group": group, "sweep": sweep} | changes)
 
 

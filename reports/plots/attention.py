@@ -1,0 +1,26 @@
+"""The decoder's attention over a pair, as in Shi & Demberg's Figure 2."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from .canvas import short, style
+
+
+def heat_map(attention: Mapping[str, Any]) -> bytes:
+    """A PNG of `weights`, with a row for each `target` token and a column for each `source` one."""
+    source, target = ([short(t, 16) for t in attention[side]] for side in ("source", "target"))
+    with style():
+        figure = Figure(figsize=(1.8 + 0.15 * len(source), 1.2 + 0.15 * len(target)))
+        axes = figure.subplots()
+        if source:
+            image = axes.imshow(attention["weights"], cmap="Blues", vmin=0)
+            figure.colorbar(image, label="attention weight", shrink=0.6)
+        axes.set_xticks(range(len(source)), source, rotation=90)
+        axes.set_yticks(range(len(target)), target)
+        axes.set(xlabel="source", ylabel="target")
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png", dpi=130, bbox_inches="tight")
+    return picture.getvalue()

@@ -1,0 +1,138 @@
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from discotune.reports import compare
+from discotune.reports.results import CorpusInfo
+
+from .synthetic import CHOSEN, SPACE, file, model_info, predictions, search, study
+
+SKILLS = {"a": 0.5, "b": 0.7}
+
+
+def only_warning(*sources):
+    (warning,) = compare(sources).warnings
+    return warning
+
+
+def test_a_sound_study_has_no_warning():
+    assert compare([study(SKILLS, settings={"ji": 1, "cv": 3})]).warnings == []
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"partial": True}, "This report is partial"),
+        ({"corpus": CorpusInfo("demo", "d", synthetic=True)}, "The corpus is synthetic"),
+        ({"warnings": ["From the study."]}, "From the study."),
+        ({"seeds": 2}, "Only two seeds of a and b"),
+        ({"predictions": predictions(SKILLS, documents=19)}, "the test set has only 19"),
+        ({"predictions": predictions(SKILLS).drop(columns="doc")}, "There is no doc column"),
+        (
+            {"models": [model_info("a"), model_info("b", trains_on_target_labels=False)]},
+            "Target labels were used for selection: b never trained",
+        ),
+    ],
+)
+def test_each_fault_is_named(changes, words):
+    assert words in only_warning(study(SKILLS, **changes))
+
+
+def test_twenty_documents_are_enough():
+    assert compare([file(predictions(SKILLS, documents=20))]).warnings == []
+
+
+def test_selection_on_source_dev_is_stated_and_not_flagged():
+    unsupervised = model_info("b", trains_on_target_labels=False, selection="source-dev")
+    report = compare([study(SKILLS, models=[model_info("a"), unsupervised])])
+    assert report.warnings == []
+    assert "For b, explicit dev data chose epochs and parameters (source-dev)" in report.methods
+
+
+@pytest.mark.parametrize(
+    ("chosen", "words"),
+    [
+        ({"lr": 9e-3}, "lr = 0.009 (upper end"),
+        ({"lr": 1.2e-5}, "lr = 1.2e-05 (lower end"),
+        ({"k": 10}, "k = 10 (upper end"),
+        ({"hidden": 200}, "hidden = 200 (upper end"),
+        ({"lr": 1e-4}, None),  # near the bound on a linear scale, but not on its own
+        ({"dropout": 0.0, "k": 1}, None),  # nothing lies below
+        ({"batch_size": 64}, None),
+    ],
+)
+def test_a_winner_at_the_edge_of_its_range(chosen, words):
+    space = SPACE | {"hidden": {"choices": [50, 200, 100]}}
+    edgy = search("b", space=space, chosen=CHOSEN | {"hidden": 100} | chosen)
+    found = compare([study(SKILLS, searches=[search("a"), edgy])]).warnings
+    assert words in found[0] if words else not found
+
+
+@pytest.mark.parametrize(("at_edge", "flagged"), [(1, False), (2, True)])
+def test_an_edge_in_cross_validation_needs_half_the_folds(at_edge, flagged):
+    searches = [
+        search("b", "cv", f, chosen=CHOSEN | {"k": 10 if f < at_edge else 5}) for f in range(4)
+    ]
+    found = compare([study(SKILLS, settings={"cv": 4}, searches=searches)]).warnings
+    assert any("2 of 4 folds of cv" in warning for warning in found) == flagged == bool(found)
+
+
+def test_failed_trials_are_named():
+    own = search("b")
+    own = replace(own, trials=[replace(own.trials[0], state="failed"), *own.trials[1:]])
+    assert "1 of 12 trials of b failed" in only_warning(study(SKILLS, searches=[search("a"), own]))
+
+
+def test_a_missing_seed_is_named():
+    source = study(SKILLS, seeds=4)
+    table = source.predictions
+    source = replace(source, predictions=table[(table.model == "a") | (table.seed > 0)], runs=[])
+    assert only_warning(source) == "Missing seeds: b has 3 of 4 seeds in setting test."
+
+
+def test_a_files_budget_is_unknown_beside_a_study():
+    assert "budget of c is unknown" in only_warning(study(SKILLS), file(predictions({"c": 0.6})))
+
+
+def test_mixed_environments_are_named():
+    source = study(SKILLS)
+    runs = [replace(run, environment={"torch": f"2.{run.seed % 2}"}) for run in source.runs]
+    assert "torch (2.0 and 2.1)" in only_warning(replace(source, runs=runs))
+
+
+def test_the_majority_baseline_may_predict_one_class():
+    table = predictions({"majority": 0.5}, seeds=1).assign(predicted="Expansion")
+    table = pd.concat([table, predictions({"b": 0.7})])
+    models = [model_info("majority", deterministic=True), model_info("b")]
+    source = study({"majority": 0, "b": 0}, predictions=table, models=models, runs=[])
+    report = compare([source])
+    assert report.warnings == []
+    assert report.comparisons.verdict[0] == "better"
+
+
+def test_a_label_that_is_never_gold_is_named():
+    table = predictions(SKILLS)
+    table.loc[0, "predicted"] = "Expnasion"
+    assert "a predicts labels that are never gold: Expnasion" in only_warning(file(table))
+
+
+def test_a_label_that_is_only_a_further_sense_is_named():
+    table = predictions(SKILLS)
+    table.loc[table.id == "r0", "gold"] += ";Rare"
+    assert "Rare only as a further sense" in only_warning(file(table))
+
+
+def test_overlapping_folds_are_named():
+    table = predictions(SKILLS, folds=3)
+    table.loc[table.id == "r200", "id"] = "r0"
+    assert "(1 id in all)" in only_warning(file(table))
+
+
+def test_a_fold_without_a_class_is_named_and_skipped_for_that_class():
+    table = predictions({"a": 2, "b": 0.5}, folds=3)
+    table = table[(table.fold > 0) | (table.gold != "Temporal")]
+    report = compare([file(table)], metric="f1:Temporal")
+    assert any("Some folds lack a class" in warning for warning in report.warnings)
+    assert report.summary["mean"][0] == 1
+    assert report.comparisons.df[0] == 1
