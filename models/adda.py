@@ -6,6 +6,7 @@ copy of it, so M_s is kept only as the features that it gives the training relat
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,7 +21,7 @@ from .optimisers import SGD, Adam, minimise
 from .parameters import Parameter, Params, training_parameters
 from .supervised import PRETRAIN, PRETRAINING
 
-Step = partial[Tensor | None]
+Step = partial[Any]  # a method with its batch
 
 
 class Adda(Classifier):
@@ -81,7 +82,8 @@ class Adda(Classifier):
         yield from line_5
 
     def update(self, batch: Step) -> Tensor | None:
-        return batch()
+        loss: Tensor | None = batch()
+        return loss
 
     def adversarial_step(self, source: Sequence[Example], target: Sequence[Example]) -> Tensor:
         """Line 4. Returns Eq. 4, which is what the learning curve shows."""

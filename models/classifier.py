@@ -37,8 +37,8 @@ class BiLstmEncoder(nn.Module):
         super().__init__()
         self.vocabulary = shared_vocabulary(words)
         self.max_length = params["max_length"]
-        vectors = torch.zeros(len(words), params["embedding_dim"])
-        embedding = nn.Embedding(*vectors.shape, _weight=vectors)
+        shape = len(words), params["embedding_dim"]
+        embedding = nn.Embedding(shape[0], shape[1], _weight=torch.zeros(shape))
         embedding.requires_grad_(params["train_embeddings"])
         self.network = PairEncoder(embedding, params["hidden_size"])
         self.output_size = self.network.output_size

@@ -37,7 +37,8 @@ def normalise(text: str) -> str:
     """Lower case, with one spelling for characters that only look different."""
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFKC", text.translate(_PLAIN)).lower()
+    lower = unicodedata.normalize("NFKC", text.translate(_PLAIN)).lower()
+    return lower.replace("i\u0307", "i")  # what the Turkish dotted capital I turns into
 
 
 @lru_cache(_REMEMBERED)

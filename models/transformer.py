@@ -6,7 +6,8 @@ predictors rebuild the encoder from its configuration and tokeniser, which trave
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -24,6 +25,7 @@ from .parameters import File, Params
 
 # Pairs are sorted by length and run in groups, so that little of the work is padding.
 _GROUP = {"cpu": 16, "cuda": 128}
+_NOT_THE_MODEL = ("_name_or_path", "transformers_version", "auto_map")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +45,10 @@ def read_checkpoint(name: str, texts: Sequence[str]) -> File:
         source = str(folder) if folder.is_dir() else _snapshot(name)
         local = {"local_files_only": True, "trust_remote_code": False}
         tokeniser = transformers.AutoTokenizer.from_pretrained(source, **local)
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)  # for any weight that the checkpoint lacks
-            network = transformers.AutoModel.from_pretrained(source, dtype=torch.float32, **local)
+        with _quiet(transformers.logging), torch.random.fork_rng(devices=[]):
+            network, loading = transformers.AutoModel.from_pretrained(
+                source, dtype=torch.float32, output_loading_info=True, **local
+            )
     except Exception as error:  # these libraries share no base class for a bad name or file
         reason = str(error).strip().partition("\n")[0]
         raise ModelError(
@@ -68,6 +71,8 @@ def read_checkpoint(name: str, texts: Sequence[str]) -> File:
         "limit": min(tokeniser.model_max_length, positions - 2),
     }
     weights = {key: value.numpy().copy() for key, value in _encoder_weights(network).items()}
+    if missing := sorted(weights.keys() & loading["missing_keys"]):
+        raise ModelError(f"{name} lacks {len(missing)} of its weights, such as {missing[0]}.")
     digest = hashlib.sha256(json.dumps(info, sort_keys=True).encode())
     for key in sorted(weights):
         digest.update(weights[key].data)
@@ -76,15 +81,14 @@ def read_checkpoint(name: str, texts: Sequence[str]) -> File:
     )
 
 
-_NOT_THE_MODEL = ("_name_or_path", "transformers_version", "auto_map")
-
-
 def _snapshot(name: str) -> str:
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     cached = try_to_load_from_cache(name, "config.json")
-    if isinstance(cached, str) and any(map(_is_weights, Path(cached).parent.iterdir())):
-        return str(Path(cached).parent)
+    if isinstance(cached, str):
+        files = list(Path(cached).parent.iterdir())
+        if any(map(_is_weights, files)) and any(map(_is_vocabulary, files)):
+            return str(Path(cached).parent)
     small = ["*.json", "*.txt", "*.model"]
     skipped = ["*/*"]  # exports for other runtimes
     for weights in ("*.safetensors", "pytorch_model*.bin"):
@@ -96,6 +100,24 @@ def _snapshot(name: str) -> str:
 
 def _is_weights(path: Path) -> bool:
     return path.suffix in (".safetensors", ".bin")
+
+
+def _is_vocabulary(path: Path) -> bool:
+    return path.name == "tokenizer.json" or path.stem == "vocab" or path.suffix == ".model"
+
+
+@contextmanager
+def _quiet(logging: Any) -> Iterator[None]:
+    """The library warns at length of unused heads. Missing weights are refused here instead."""
+    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if bars:
+            logging.enable_progress_bar()
 
 
 def _transformers() -> Any:
@@ -129,10 +151,10 @@ def _tokeniser(description: str) -> Any:
 def _tokens(tokeniser: Any, pair: Pair, longest: int) -> NDArray[np.int64]:
     """[2, tokens]: ids and segments, with the model's own markers around the arguments."""
     first, second = (tokeniser.encode(text, add_special_tokens=False) for text in pair)
-    first.truncate(longest)
-    second.truncate(longest)
-    # A second `truncate` forgets the overflow, each piece of which would be paired with each.
-    first.truncate(longest)
+    for argument in (first, second):
+        # In two steps, so that one token overflows: every piece cut off is paired with every other.
+        argument.truncate(longest + 1)
+        argument.truncate(longest)
     joined = tokeniser.post_process(first, second)
     return np.array([joined.ids or [0], joined.type_ids or [0]], dtype=np.int64)
 
@@ -173,7 +195,7 @@ class TransformerEncoder(nn.Module):
         for row, tokens in enumerate(group):
             padded[:2, row, : tokens.shape[1]] = tokens
             padded[2, row, : tokens.shape[1]] = 1
-        ids, segments, mask = send(padded, device)  # each [pairs, tokens]
+        ids, segments, mask = send(padded, device).unbind()  # each [pairs, tokens]
         extra = {"token_type_ids": segments} if self.segments else {}
         states: Tensor = self.network(input_ids=ids, attention_mask=mask, **extra).last_hidden_state
         return (states * mask.unsqueeze(2)).sum(1) / mask.sum(1, keepdim=True)

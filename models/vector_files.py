@@ -49,6 +49,8 @@ def read_vectors(path: str, texts: Sequence[str]) -> File:
         raise ModelError(f"cannot read the word vectors {path}: {error.strerror}.") from None
     except (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as error:
         raise ModelError(f"{path} cannot be unpacked ({error}). {_CUT_OFF}") from None
+    except UnicodeError:
+        raise ModelError(f"{path} is not valid UTF-16. {_CUT_OFF}") from None
     if not wanted.found:
         raise ModelError(f"{path} has none of the training text's words. Is it another language?")
     words = sorted(wanted.found)
@@ -62,26 +64,23 @@ class _Wanted:
     """Tokens are lower case. Each takes its exact entry, or else the first in another case."""
 
     def __init__(self, tokens: set[str]) -> None:
-        self.open = tokens
+        self.open = tokens  # those without an exact entry so far
         self.found: dict[str, Vector] = {}
 
-    def claim(self, raw: bytes) -> str | None:
+    def match(self, raw: bytes) -> str | None:
+        """An entry's word, if its vector is of use."""
         try:
             word = raw.decode()
         except UnicodeDecodeError:
             word = raw.decode("cp1252", errors="replace")
         token = normalise(word)
-        if token not in self.open:
-            return None
-        if token == word:
-            self.open.remove(token)
-            return token
-        return None if token in self.found else token
+        return word if token in self.open and (token == word or token not in self.found) else None
 
-    def keep(self, token: str, vector: Vector, where: str) -> None:
+    def keep(self, word: str, vector: Vector, where: str) -> None:
         if not np.isfinite(vector).all():
-            raise ModelError(f"{where}: the vector of {token!r} holds NaN or infinity.")
-        self.found[token] = vector
+            raise ModelError(f"{where}: the vector of {word!r} holds NaN or infinity.")
+        self.found[normalise(word)] = vector
+        self.open.discard(word)
 
 
 def _open(path: Path, stack: ExitStack) -> io.BufferedReader:
@@ -105,20 +104,24 @@ def _open(path: Path, stack: ExitStack) -> io.BufferedReader:
 
 
 def _read(stream: io.BufferedReader, wanted: _Wanted) -> None:
-    start = stream.peek(8)
+    start = stream.peek(MAX_LINE)
     if start.startswith((b"\xba\x16\x4f\x2f", b"\x80")):
         raise ModelError(
             "this is a fastText or gensim model, not a file of vectors. Use its .vec file, or "
             "export one with `save_word2vec_format`."
         )
-    utf16 = start.startswith((b"\xff\xfe", b"\xfe\xff"))
-    lines = _lines(stream, utf16)
+    encoding = None
+    if start.startswith((b"\xff\xfe", b"\xfe\xff")):
+        encoding = "utf-16"
+    elif b"\r" in start.partition(b"\n")[0].rstrip():  # lines that end in a carriage return alone
+        encoding = "utf-8"
+    lines = _lines(stream, encoding)
     number, first = next(lines, (0, b""))
     fields = first.split()
     if len(fields) == 2 and all(field.isdigit() and len(field) < 12 for field in fields):
         count, size = map(int, fields)
         _check_size(size)
-        if not utf16 and _is_binary(stream.peek(MAX_LINE), size):
+        if not encoding and _is_binary(stream.peek(MAX_LINE), size):
             _read_binary(stream, count, size, wanted)
         elif (seen := _read_text(lines, size, wanted)) != count:
             advice = _CUT_OFF if seen < count else "Correct the first line, or delete it."
@@ -140,12 +143,12 @@ def _check_size(size: int) -> None:
         raise ModelError(f"vectors must have 1 to {MAX_DIMENSION} numbers, not {size}.")
 
 
-def _lines(stream: IO[bytes], utf16: bool) -> Iterator[tuple[int, bytes]]:
-    """Numbered lines that are not blank."""
+def _lines(stream: IO[bytes], encoding: str | None) -> Iterator[tuple[int, bytes]]:
+    """Numbered lines that are not blank. Decoding is slower, so only unusual files get it."""
     lines = iter(lambda: stream.readline(MAX_LINE), b"")
-    if utf16:
-        text = io.TextIOWrapper(stream, "utf-16", errors="replace")
-        lines = iter(lambda: text.readline(MAX_LINE).encode(), b"")
+    if encoding:
+        text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
+        lines = iter(lambda: text.readline(MAX_LINE).encode(errors="surrogateescape"), b"")
     for number, line in enumerate(lines, 1):
         if len(line) >= MAX_LINE:
             raise ModelError(f"line {number} is over {MAX_LINE} bytes. Is this a file of vectors?")
@@ -174,8 +177,8 @@ def _read_text(lines: Iterator[tuple[int, bytes]], size: int, wanted: _Wanted) -
     seen = 0
     for number, line in lines:
         seen += 1
-        token = wanted.claim(line.split(None, 1)[0])
-        if token is None and line.count(b" ") == size:
+        word = wanted.match(line.split(None, 1)[0])
+        if word is None and line.count(b" ") == size:
             continue  # nearly every line of a large file, so it is not split
         fields = line.split()[1:]
         if len(fields) > size and not _is_number(fields[-size - 1]):
@@ -185,14 +188,14 @@ def _read_text(lines: Iterator[tuple[int, bytes]], size: int, wanted: _Wanted) -
                 f"line {number} has {len(fields)} numbers where the file has {size}. "
                 + (_CUT_OFF if len(fields) < size else "Every vector must have the same size.")
             )
-        if token is not None:
+        if word is not None:
             try:
                 with np.errstate(over="ignore"):
                     vector = np.array([float(field) for field in fields], dtype=np.float32)
             except ValueError:
                 bad = next(f for f in fields if not _is_number(f)).decode(errors="replace")
                 raise ModelError(f"line {number}: {bad[:30]!r} is not a number.") from None
-            wanted.keep(token, vector, f"line {number}")
+            wanted.keep(word, vector, f"line {number}")
     return seen
 
 
@@ -205,9 +208,9 @@ def _read_binary(stream: IO[bytes], count: int, size: int, wanted: _Wanted) -> N
         end = space + 1 + 4 * size
         if space < 0 or end > len(block):
             raise ModelError(f"it ends in vector {entry} of {count}. {_CUT_OFF}")
-        if (token := wanted.claim(block[at:space].lstrip(b"\n"))) is not None:
+        if (word := wanted.match(block[at:space].lstrip(b"\n"))) is not None:
             vector = np.frombuffer(block[space + 1 : end], dtype="<f4").astype(np.float32)
-            wanted.keep(token, vector, f"vector {entry}")
+            wanted.keep(word, vector, f"vector {entry}")
         at = end
     if (block[at:] + stream.read(MAX_LINE)).strip():
         raise ModelError(

@@ -97,10 +97,11 @@ class WordVectors(Model):
     ) -> NDArray[np.float32]:
         rows = {word: row for row, word in enumerate(file.words)}
         found = np.array([word in rows for word in self.vocabulary.words])
-        vectors = self._noise() * file.vectors.std()
+        vectors = self._noise()
+        vectors *= file.vectors.std()
         vectors[found] = file.vectors[[rows[w] for w in self.vocabulary.words if w in rows]]
         self._note(file.name, found, sentences)
-        return vectors.astype(np.float32)
+        return vectors
 
     def _cbow(self, sentences: Sequence[NDArray[np.int64]]) -> NDArray[np.float32]:
         from gensim.models import Word2Vec

@@ -1,5 +1,6 @@
 """From a model's name and a fold's training data to a predictor. Nothing here knows of Ray."""
 
+from .contract import check_model
 from .data import TrainData
 from .loop import Fit, fit
 from .plan import Recipe, StagePlan, check_data, load_files, plan_stages
@@ -16,6 +17,7 @@ __all__ = [
     "StagePlan",
     "TrainData",
     "check_data",
+    "check_model",
     "describe_model",
     "fit",
     "load_files",

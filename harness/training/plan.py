@@ -60,6 +60,7 @@ def check_data(recipe: Recipe, data: TrainData) -> None:
     """Refuse data that the model cannot be trained or selected on."""
     name = recipe.model.name
     kinds = {relation.type for relation in data.train}
+    has_connectives = any(r.type == "implicit" and r.connective.strip() for r in data.train)
     steps = recipe.model.steps(recipe.params)
     for needs in (step.needs for step in steps):
         for kind, needed in (
@@ -71,6 +72,11 @@ def check_data(recipe: Recipe, data: TrainData) -> None:
                     f"{name} trains on {kind} relations, and the training set has none. Use a "
                     "corpus with a `type` for each relation, or another model."
                 )
+        if needs.connectives and needs.implicit and not has_connectives:
+            raise ModelError(
+                f"{name} learns from the connectives of implicit relations, and the training set "
+                "has none. Add a `connective` column, or use another model."
+            )
     for step in steps:
         if step.needs.selection and not dev_relations(data, step.needs):
             kind = "explicit" if step.needs.selection == "source-dev" else "implicit"

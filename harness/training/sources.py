@@ -88,7 +88,7 @@ def read_source(where: str) -> Source:
         raise ModelError("workers cannot import __main__. Name the model as file.py:Class.")
     # Looking up a top-level name imports nothing, unlike looking up a dotted one.
     spec = find_spec(top) if top.isidentifier() else None
-    places = (spec.submodule_search_locations or [spec.origin]) if spec else []
+    places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
     roots = [Path(place).parent for place in places if place]
     found = _locate(where, roots)
     if found is None or found.is_dir():
