@@ -130,7 +130,7 @@ def read_study(raw: object, origin: Origin) -> Study:
     names = [item if isinstance(item, str) else item.name for item in settings]
     if len(set(names)) < len(names):
         raise origin.error(["settings"], "lists a setting twice.")
-    sections = {
+    sections: dict[str, Any] = {
         "settings": settings,
         "search": SearchOptions.read(_or_empty(keys.search), origin, ["search"]),
         "resources": Resources.read(_or_empty(keys.resources), origin, ["resources"]),

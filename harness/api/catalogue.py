@@ -21,12 +21,12 @@ def describe_models(*names: str) -> list[dict[str, Any]]:
         parameters = {}
         for key, parameter in model.parameters.items():
             entry = space.get(key, parameter.default)
-            searched = isinstance(entry, Range | Choice)
+            searched = entry if isinstance(entry, Range | Choice) else None
             parameters[key] = {
                 "type": parameter.type.__name__,
                 "default": entry if isinstance(entry, Value) else parameter.default,
                 "description": parameter.description,
-                "space": entry.model_dump(exclude_defaults=True) if searched else None,
+                "space": searched and searched.model_dump(exclude_defaults=True),
             }
         described.append({"name": name, "summary": model.summary, "parameters": parameters})
     return described

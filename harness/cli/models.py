@@ -3,12 +3,13 @@
 import json as jsonlib
 import logging
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from ... import harness
 from ..errors import InputError
+from ..files import write_whole
 from .output import emit, json_lines, print_json, print_table
 
 log = logging.getLogger("discotune")
@@ -106,13 +107,22 @@ def predict(
     frame = harness.predict(
         folder, file, model=model, setting=setting, explain=explained, code=code
     )
-    log.info("Using {model}, seed {seed}, trained under {setting}.".format(**frame.attrs))
+    used = frame.attrs
+    log.info(f"Using {used['model']}, seed {used['seed']}, trained under {used['setting']}.")
     records = []
     for row in frame.to_dict("records"):
         shares = {str(key)[2:]: row.pop(key) for key in list(row) if str(key).startswith("p:")}
         records.append({**row, "probabilities": shares})
     if heat_maps is not None:
-        from ...reports.plots.attention import save_heat_maps
-
-        save_heat_maps(list(frame["explanation"]), heat_maps)
+        _save_heat_maps(list(frame["explanation"]), heat_maps, used["model"])
     emit(json_lines(records), None)
+
+
+def _save_heat_maps(explanations: list[dict[str, Any]], folder: Path, model: str) -> None:
+    from ...reports.plots.attention import heat_map
+
+    if not all("attention" in explanation for explanation in explanations):
+        raise InputError(f"{model} has no attention to draw; --heat-maps is for seq2seq.")
+    # By position, because an id is the user's text and need not be a safe file name.
+    for number, explanation in enumerate(explanations, start=1):
+        write_whole(folder / f"pair-{number}.png", heat_map(explanation["attention"]))

@@ -81,6 +81,7 @@ class Dispatcher:
         self._last_bound = time.monotonic()
         self._failed_starts = 0
         actor = trial.temporary_state.ray_actor
+        assert actor is not None
         actor.assign.remote(assignment.job, self._ship(assignment), assignment.cached)
         return True
 

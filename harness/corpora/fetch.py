@@ -2,6 +2,7 @@
 
 import hashlib
 import http.client
+import logging
 import os
 import shutil
 import time
@@ -65,6 +66,7 @@ def fetch_corpus(name: str) -> Fetched:
             folder.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(folder.with_suffix(".lock")):
                 if not _is_intact(folder):
+                    logging.getLogger("discotune").info(f"Downloading GDTB to {folder}.")
                     _install(_download(), folder)
                     downloaded = True
         except OSError as error:

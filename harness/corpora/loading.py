@@ -1,6 +1,7 @@
 """From a name or a path to a corpus, and from a corpus back to JSON Lines."""
 
 import json
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +19,8 @@ from .synthetic import synthetic_corpus
 
 BUILT_IN = ("demo", "gdtb")
 MAX_ENTRIES = 200_000
+log = logging.getLogger("discotune")
+
 _FORMAT_ALIASES = {
     **dict.fromkeys(("csv", "tsv", "jsonl"), "table"),
     "disrpt": "rels",
@@ -41,7 +44,10 @@ def load_corpus(
     if source == "demo":
         return synthetic_corpus()
     if source == "gdtb":
-        name, path = "gdtb", fetch_corpus("gdtb").path
+        fetched = fetch_corpus("gdtb")
+        name, path = "gdtb", fetched.path
+        if fetched.downloaded:
+            log.info(fetched.notice)
     else:
         path = _existing(source)
         name = path.name
@@ -56,7 +62,12 @@ def export_relations(
     source: str | Path, *, format: str | None = None, encoding: str | None = None
 ) -> Iterator[str]:
     """Every usable relation as a line of JSON, without a line end. Loads before it returns."""
-    return json_lines(load_corpus(source, format=format, encoding=encoding))
+    corpus = load_corpus(source, format=format, encoding=encoding)
+    for warning in corpus.warnings:
+        log.warning(warning)
+    for reason, count in corpus.skipped.items():
+        log.info(f"Skipped {count:,}: {reason}")
+    return json_lines(corpus)
 
 
 def json_lines(corpus: Corpus) -> Iterator[str]:

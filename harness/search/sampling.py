@@ -100,11 +100,11 @@ class Sampler:
     def ask(self) -> dict[str, Any]:
         index = len(self._ids)
         if index == 0 or self._grid is not None:
-            point = self._grid[index] if self._grid else default_point(self._space, self._fixed)
-            self.restore(point)
-            return point
+            given = self._grid[index] if self._grid else default_point(self._space, self._fixed)
+            self.restore(given)
+            return given
         trial = self._open()
-        point = {}
+        point: dict[str, Value] = {}
         with quiet_optuna():
             for name, dimension in self._space.items():
                 if not dimension.applies({**self._fixed, **point}):

@@ -8,10 +8,10 @@ from typing import Any
 
 from ...reports.reading import read_text
 from ...search_spaces import ModelEntry, Origin, Study, builtin_studies, parse_yaml, read_study
+from ..corpora.loading import BUILT_IN
 from ..errors import InputError, unknown
 
 StudySource = str | os.PathLike[str] | Mapping[str, Any]
-BUILT_IN_CORPORA = ("demo", "gdtb")
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def _data(study: Study, folder: Path, override: str | os.PathLike[str] | None) -
         return os.fspath(override)
     if study.data is None:
         raise study.origin.error(["data"], "name a corpus here, or pass --data PATH.")
-    if study.data in BUILT_IN_CORPORA:
+    if study.data in BUILT_IN:
         return study.data
     return str(folder / Path(study.data).expanduser())
 

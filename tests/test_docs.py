@@ -1,0 +1,65 @@
+"""The manual's links lead somewhere, and its examples work."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from discotune import harness
+from tests.conftest import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"(<!-- not run: .+ -->\n)?```(\w*)\n((?s:.*?))```")
+
+
+def examples(*languages):
+    return [
+        pytest.param(language, code, id=f"{page.stem}-{number}")
+        for page in PAGES
+        for number, (excuse, language, code) in enumerate(BLOCK.findall(page.read_text()))
+        if language in languages and not excuse
+    ]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", BLOCK.sub("", page.read_text()))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("docs")
+    shutil.copytree(ROOT / "docs" / "examples", folder, dirs_exist_ok=True)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def execute(folder):
+    """Examples may rely on the README's first command having been run."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+    def execute(*command):
+        options = {"cwd": folder, "env": os.environ | {"PATH": path}, "text": True}
+        return subprocess.run(command, capture_output=True, **options)
+
+    demo = execute("discotune", "run", "demo")
+    assert demo.returncode == 0, demo.stderr
+    return execute
+
+
+@pytest.mark.parametrize(("language", "code"), examples("sh", "python"))
+def test_an_example_runs(execute, language, code):
+    result = execute(*(["sh", "-ec"] if language == "sh" else ["python", "-c"]), code)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize(("language", "code"), examples("yaml"))
+def test_an_example_study_can_be_planned(folder, language, code):
+    (folder / "example.yaml").write_text(code)
+    plan = harness.run(folder / "example.yaml", out=folder / "never", dry_run=True).plan
+    assert plan.runs > 0
