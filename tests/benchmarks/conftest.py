@@ -11,6 +11,7 @@ import pytest
 
 from tests.conftest import ROOT
 
+CORPORA = Path(os.environ.get("DISCOTUNE_CORPORA", ROOT.parent / "shared" / "corpora"))
 ROWS = pytest.StashKey[dict]()
 
 
@@ -38,7 +39,7 @@ def text():
     """A `workloads.Text`: GDTB's training relations, or synthetic ones where it is absent."""
     from .workloads import load_text
 
-    return load_text(Path(os.environ.get("DISCOTUNE_CORPORA", ROOT.parent / "shared" / "corpora")))
+    return load_text(CORPORA)
 
 
 @pytest.fixture

@@ -1,20 +1,19 @@
-"""The recurrent kernels and inner attention against stock PyTorch, forward and backward."""
+"""Huang & Li's encoder and its attention against stock PyTorch, forward and backward."""
 
 import numpy as np
 import torch
 from torch import nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from discotune.models.encoder import PairEncoder
-from discotune.models.kernels import Ragged, RaggedLSTM
+from discotune.models.kernels import Ragged
 from discotune.models.kernels.inner_attention import attention_pool
 from tests.models.stock_encoder import StockEncoder, pad
 
 from .conftest import Scale
 
 
-def batches(text, scale, size):
-    return text.batches(4 if scale == Scale() else 1, size * scale.batch, scale.length)
+def batches(text, scale):
+    return text.batches(4 if scale == Scale() else 1, 64 * scale.batch, scale.length)
 
 
 def training(module, forward, inputs):
@@ -41,7 +40,7 @@ def forward_flops(batch):
 def test_pair_encoder(compare, text, scale):
     """Huang & Li's sizes: batch 64, frozen 300-d vectors, 50 units a direction."""
     encoder, stock = encoders(text)
-    drawn = batches(text, scale, 64)
+    drawn = batches(text, scale)
     compare(
         training(encoder, encoder, [list(map(Ragged.from_lists, batch)) for batch in drawn]),
         training(stock, stock, [list(map(pad, batch)) for batch in drawn]),
@@ -57,7 +56,7 @@ def test_pair_encoder_inference(compare, text, scale):
         return torch.no_grad()(lambda: [module(*batch) for batch in inputs])
 
     encoder, stock = encoders(text)
-    drawn = batches(text, scale, 64)
+    drawn = batches(text, scale)
     compare(
         inference(encoder, Ragged.from_lists),
         inference(stock, pad),
@@ -70,7 +69,7 @@ def test_inner_attention(compare, text, scale):
     """Eq. 1 from the LSTM's states on; the reference pads each argument and applies W_c first."""
     encoder, stock = encoders(text)
     ragged, padded = [], []
-    for batch in batches(text, scale, 64):
+    for batch in batches(text, scale):
         sides = [Ragged.from_lists(side) for side in batch]
         sides = [side.like(torch.randn(len(side.values), 100).tanh()) for side in sides]
         ragged.append([Ragged.cat(sides)])
@@ -89,27 +88,4 @@ def test_inner_attention(compare, text, scale):
         training(stock, reference, padded),
         recorded=6.5,
         flops=sum(3 * 2 * (len(h.values) + len(h)) * 100 * 100 for (h,) in ragged),
-    )
-
-
-def test_seq2seq_encoder(compare, text, scale):
-    """Shi & Demberg's sizes: batch 32, trainable 100-d vectors, dropout, 100 units a direction."""
-    embedding = nn.Embedding(text.vocabulary_size, 100)
-    lstm = RaggedLSTM(100, 100, bidirectional=True)
-    both = nn.ModuleList([embedding, lstm])
-    drawn = [list(map(np.concatenate, zip(*b, strict=True))) for b in batches(text, scale, 32)]
-
-    def fast(tokens):
-        return lstm.over_tokens(tokens, embedding, dropout=0.5)[0].values
-
-    def reference(ids, lengths):
-        vectors = nn.functional.dropout(embedding(ids), 0.5)
-        packed = pack_padded_sequence(vectors, lengths, batch_first=True, enforce_sorted=False)
-        return pad_packed_sequence(lstm.stock(packed)[0], batch_first=True)[0]
-
-    compare(
-        training(both, fast, [[Ragged.from_lists(batch)] for batch in drawn]),
-        training(both, reference, [pad(batch) for batch in drawn]),
-        recorded=4.0,
-        flops=sum(3 * 2 * len(source) * 200 * 800 for batch in drawn for source in batch),
     )
