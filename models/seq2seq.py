@@ -5,6 +5,7 @@ The equations of the network itself are in seq2seq_network.py.
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,7 +13,6 @@ import torch
 from torch import Tensor, nn
 
 from .base import Example, Model, Needs, Pair, Setup, Stage, Trained, TrainingSet
-from .errors import ModelError
 from .kernels.k_max import k_max_mean
 from .kernels.ragged import send
 from .optimisers import Adam, minimise
@@ -25,10 +25,12 @@ from .vectors import WordVectors, vector_parameters
 
 T = TypeVar("T")
 
-_ENCODER = vector_parameters(100) | {
+_VECTORS = vector_parameters(100)
+_ENCODER = _VECTORS | {
+    "min_count": replace(_VECTORS["min_count"], default=5),  # as in word2vec
     "hidden_size": Parameter(100, "Units of each LSTM.", low=1, high=4096),
     "max_length": Parameter(80, "Tokens kept of each argument.", low=1, high=2000),
-    "train_embeddings": Parameter(True, "Update the word vectors in training."),
+    "train_embeddings": Parameter(False, "Update the word vectors in training."),
     "embedding_dropout": Parameter(0.5, "Dropout on word vectors (q1).", low=0, below=1),
     "lr_seq2seq": Parameter(2.5e-3, "Adam's learning rate for encoder and decoder.", above=0),
     "l2": Parameter(5e-4, "Weight of the L2 penalty inside each loss (lambda).", low=0),
@@ -46,12 +48,12 @@ _SAMPLING = {
     "sampling_limit": Parameter(0.25, "First stage: the most that chance reaches.", low=0, high=1),
     "sampling_passes": Parameter(1, "First stage: decoder passes that find those words.", low=1),
 }
-_CLASSIFIER = training_parameters(batch_size=32, max_epochs=15, patience=4) | {
+_CLASSIFIER = training_parameters(batch_size=32, max_epochs=10, patience=3) | {
     "k": Parameter(5, "Values that k-max pooling averages.", low=1),
     "classifier_dropout": Parameter(0.2, "Dropout before the softmax (q2).", low=0, below=1),
     "lr_classifier": Parameter(5e-3, "Adam's learning rate for the classifier.", above=0),
 }
-_FIRST_STAGE = training_parameters(batch_size=32, max_epochs=6, patience=1)
+_FIRST_STAGE = training_parameters(batch_size=32, max_epochs=5, patience=1)
 _OWN_BUDGET = ("batch_size", "max_epochs", "patience")
 
 
@@ -118,17 +120,6 @@ class Reconstruction(_Decoding):
     @classmethod
     def earlier_stage(cls, params: Params) -> Stage:
         return Stage("vectors", WordVectors, fixed={"connectives": params["explicitate"]})
-
-    @classmethod
-    def prepare(
-        cls, params: Params, data: TrainingSet, earlier: Trained | None
-    ) -> Mapping[str, Any]:
-        if params["explicitate"] and not any(tokenise(e.connective) for e in data.implicit):
-            raise ModelError(
-                "no implicit training relation has a connective, and seq2seq learns to predict "
-                "them. Add a `connective` column, or use the model `autoencoder`."
-            )
-        return super().prepare(params, data, earlier)
 
     def start(self, data: TrainingSet, earlier: Trained | None) -> None:
         _copy_vectors(earlier, self.network.encoder)

@@ -33,8 +33,9 @@ class Encoder(nn.Module):
     def forward(self, source: Ragged) -> tuple[Ragged, State]:
         """h_e, [S, H], and the decoder's initial state, twice [1, B, H]."""
         both, (h, c) = self.lstm.over_tokens(source, self.embedding, dropout=self.dropout)  # Eq. 1
-        h_e = both.values.unflatten(1, (2, -1)).sum(dim=1)  # Eq. 2 and 3
-        return source.like(h_e), (h.sum(dim=0, keepdim=True), c.sum(dim=0, keepdim=True))
+        forward, backward = both.values.chunk(2, dim=1)
+        h_e = source.like(forward + backward)  # Eq. 2 and 3
+        return h_e, (h.sum(dim=0, keepdim=True), c.sum(dim=0, keepdim=True))
 
 
 class EncoderDecoder(nn.Module):
@@ -91,7 +92,7 @@ class EncoderDecoder(nn.Module):
         for _ in range(min(passes, counts.max())):
             before = Ragged(self.decode(inputs, state)[0].values[places - 1], counts)
             predictive = self.attend(before, h_e).values  # [chosen, H]
-            words = [self.w_s(part).argmax(dim=1) for part in predictive.split(128)]  # Eq. 8
+            words = [self.w_s(part).argmax(dim=1) for part in torch.split(predictive, 128)]  # Eq. 8
             inputs = inputs.like(inputs.values.index_copy(0, places, torch.cat(words)))
         return inputs
 

@@ -46,9 +46,8 @@ class _Attention(torch.autograd.Function):
     ) -> Tensor:
         context = queries.new_empty(queries.shape)
         weights = []
-        for query, states, out in zip(
-            queries.split(rows), source.split(columns), context.split(rows), strict=True
-        ):
+        by_row = (torch.split(tensor, rows) for tensor in (queries, context))
+        for query, out, states in zip(*by_row, torch.split(source, columns), strict=True):
             alpha = torch.mm(query, states.T).softmax(dim=1)  # [target, source]
             torch.mm(alpha, states, out=out)
             if keep:

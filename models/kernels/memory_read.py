@@ -32,7 +32,7 @@ def read_memory_reference(queries: Tensor, memory: Tensor, barred: Indices | Non
     slots = torch.arange(len(memory), device=queries.device)
     # A finite fill, so that a row with every slot barred gives no NaN.
     scores = scores.masked_fill((start <= slots) & (slots < stop), torch.finfo(scores.dtype).min)
-    return (scores.softmax(dim=1) @ memory) * (stop - start < len(memory))
+    return torch.where(stop - start < len(memory), scores.softmax(dim=1) @ memory, 0)
 
 
 class _Read(torch.autograd.Function):

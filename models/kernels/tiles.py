@@ -8,13 +8,14 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils as _untyped
 from numba.extending import intrinsic
 
 from .simd import LANES
 
 ROWS = 4  # with 3 vectors a row, the sums and their operands fill AVX2's sixteen registers
 
+cgutils: Any = _untyped
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 

@@ -18,6 +18,7 @@ ROWS = [
     ("it rained", "she stayed", "so", ["cause"]),
 ]
 SMALL = {"embedding_dim": 6, "hidden_size": 5, "min_count": 1, "max_length": 8, "k": 3}
+SMALL |= {"train_embeddings": True}  # so that every weight's gradient is checked
 NO_DROPOUT = {"embedding_dropout": 0.0, "classifier_dropout": 0.0}
 
 
