@@ -20,7 +20,7 @@ _NEVER = -1e4  # the logit of a label that training never saw: its probability r
 
 class Linear(Model):
     hyperparameters = {
-        "c": Parameter(10.0, "Inverse strength of the L2 penalty.", above=0),
+        "c": Parameter(1.0, "Inverse strength of the L2 penalty.", above=0),
         "max_ngram": Parameter(2, "Longest n-gram.", low=1, high=5),
         "min_count": Parameter(2, "Drop n-grams found in fewer training arguments.", low=1),
         "balanced": Parameter(False, "Weight each class by the inverse of its frequency."),
@@ -110,5 +110,7 @@ class Linear(Model):
 def _ngrams(text: str, longest: int) -> Iterator[str]:
     tokens = tokenise(text)
     yield from tokens
+    # How an argument starts and ends says much about the relation, so longer n-grams see its edges.
+    marked = ("<s>", *tokens, "</s>")
     for n in range(2, longest + 1):
-        yield from map(" ".join, zip(*(tokens[i:] for i in range(n)), strict=False))
+        yield from map(" ".join, zip(*(marked[i:] for i in range(n)), strict=False))

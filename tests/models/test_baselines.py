@@ -34,10 +34,15 @@ def test_linear_is_scikit_learns_pipeline(labels, domain, balanced, max_ngram):
     ours = trained("linear", data, c=3.0, **options).predictor.probabilities(PAIRS)
 
     train = [r for r in data.train if domain in (r.type, "both")]
+    grams = TfidfVectorizer(token_pattern=r"\S+", ngram_range=(1, max_ngram)).build_analyzer()
     fitted, applied = [], []
     for side, texts in enumerate(([r.arg1 for r in train], [r.arg2 for r in train])):
         tfidf = TfidfVectorizer(
-            token_pattern=r"\S+", ngram_range=(1, max_ngram), min_df=2, sublinear_tf=True
+            analyzer=lambda text: [
+                g for g in grams(f"<s> {text} </s>") if g not in ("<s>", "</s>")
+            ],
+            min_df=2,
+            sublinear_tf=True,
         )
         fitted.append(tfidf.fit_transform(texts))
         applied.append(tfidf.transform([pair[side] for pair in PAIRS]))
