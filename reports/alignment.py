@@ -78,7 +78,7 @@ class _Aligner:
         by_id = known.drop_duplicates("id", keep=False).set_index("id")["fold"]
         folds = rows["fold"].where(~blank, rows["id"].map(by_id))
         if folds.isna().any():
-            row = rows.index[folds.isna().argmax()]
+            row = rows.index[int(folds.isna().argmax())]
             raise ReportError(
                 f"{self.sources.place(row)}: id {self._text('id', row)!r} has no fold, and is not "
                 f"in exactly one fold of setting {setting!r}. Fill in the 'fold' column."
@@ -103,10 +103,10 @@ class _Aligner:
             short = run == sizes.argmin()
             lacking, having = index[short.argmax()], index[~np.isin(relation, relation[short])][0]
             raise ReportError(
-                f"the test sets differ in {where}: {self._run(lacking)} lacks "
+                f"the test sets differ in {where}: {self._run(lacking)} ({place(lacking)}) lacks "
                 f"{len(ids) - sizes.min():,} of {count(len(ids), 'id')}, such as "
                 f"{self._text('id', having)!r}, which {self._run(having)} has ({place(having)}). "
-                "Every run must predict the same relations."
+                f"{self._misplaced(lacking, having)}Every run must predict the same relations."
             )
         grid = np.empty((len(runs), len(ids)), dtype=np.intp)  # the row of each prediction
         grid[run, relation] = index
@@ -123,6 +123,19 @@ class _Aligner:
             (self._text("model", row), self._text("seed", row)): predicted
             for row, predicted in zip(grid[:, 0], labels, strict=True)
         }
+
+    def _misplaced(self, run: int, relation: int) -> str:
+        """Where the run of one row has the id of another after all: often a mistyped fold."""
+        rows = self.sources.rows
+        wanted = {"model": run, "seed": run, "id": relation}
+        found = np.all([rows[key] == rows[key].iloc[row] for key, row in wanted.items()], axis=0)
+        if not found.any():
+            return ""
+        row = int(found.argmax())
+        return (
+            f"It has that id in setting {self._text('setting', row)!r}, fold "
+            f"{self._text('fold', row)!r} ({self.sources.place(row)}). "
+        )
 
     def _shared(self, column: str, noun: str, grid: Ints) -> Ints:
         """[relation]: the code that all runs give it, or -1 where none gives any."""

@@ -144,11 +144,9 @@ def _sentence(row: Comparison) -> str:
     )
     if row.p < ALPHA <= row.p_holm:
         evidence += " The interval excludes zero, but it is not corrected for multiple comparisons."
-    if row.limited_by == "seeds":
-        advice = f"more seeds would help most ({row.seed_share:.0%} of the variance)"
-    else:
-        advice = f"more test documents would help most ({1 - row.seed_share:.0%} of the variance)"
+    share = max(row.seed_share, 1 - row.seed_share)
+    advice = f"more {row.limited_by} would help most (an estimated {share:.0%} of the variance)"
     return (
-        f"{claim(row)}: {evidence} The smallest difference this study could detect is "
+        f"{claim(row)}: {evidence} The smallest difference this study could reliably detect is "
         f"{percent(row.detectable)} points; {advice}."
     )

@@ -1,6 +1,7 @@
 """The labels of a report, and the slips in writing them that would silently lower a score."""
 
 import re
+from unicodedata import normalize
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def checked_labels(sources: Sources) -> list[str]:
         )
     spellings: dict[str, str] = {}
     for label in labels:
-        other = spellings.setdefault(whole_number(" ".join(label.casefold().split())), label)
+        other = spellings.setdefault(_loosely(label), label)
         if other != label:
             raise ReportError(
                 f"{other!r} ({_first_use(sources, other)}) and {label!r} "
@@ -46,6 +47,11 @@ def checked_labels(sources: Sources) -> list[str]:
                 f"{own[0]!r}, and gold has labels such as {min(gold)!r}. Use one set of names."
             )
     return labels
+
+
+def _loosely(label: str) -> str:
+    plain = " ".join(normalize("NFKC", label).casefold().split())
+    return whole_number(plain.removesuffix("."))
 
 
 def _first_use(sources: Sources, label: str) -> str:

@@ -74,7 +74,7 @@ def place(source: str, table: pd.DataFrame, row: int) -> str:
 def _categories(column: "pd.Series[str]", spell: Callable[[str], str]) -> "pd.Categorical[str]":
     # Each distinct value is cleaned once, however many rows hold it.
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    text = pd.Series(distinct).astype("str").fillna("").str.strip()
+    text = pd.Series(distinct).astype("str").fillna("").str.strip().str.normalize("NFC")
     merged, names = pd.factorize(text if spell is str else text.map(spell))
     return pd.Categorical.from_codes(merged[codes], pd.Index(names, dtype="str"))
 

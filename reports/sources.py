@@ -143,6 +143,15 @@ def _tell_apart(parts: list[Results]) -> list[Results]:
         for part in parts
         for pair in {(info.group, name) for info in part.models for name in settings_of(part)}
     )
+    for part in parts:
+        if not part.models:
+            pairs = part.predictions[["model", "setting"]].drop_duplicates().itertuples(index=False)
+            for model, setting in pairs:
+                if (model, setting) in held:
+                    raise ReportError(
+                        f"{part.source}: duplicate model {model!r}, which a study has in setting "
+                        f"{setting!r} too. Give it another name in the file."
+                    )
     clashing = {group for (group, _), times in held.items() if times > 1}
     if not clashing:
         return parts

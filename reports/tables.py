@@ -163,7 +163,7 @@ def difference_table(rows: Sequence[Comparison]) -> Table:
         "would find 80% of the time.",
     ]
     title = f"Differences in {metric_title(rows[0].metric)} in {rows[0].setting}"
-    return Table(title, [*header, "Detectable"], cells, notes, text_columns=3)
+    return _against(Table(title, [*header, "Detectable"], cells, notes, text_columns=3))
 
 
 def optional_table(rows: Sequence[Comparison]) -> Table:
@@ -180,7 +180,16 @@ def optional_table(rows: Sequence[Comparison]) -> Table:
     notes += dict.fromkeys(f"No p-value where {row.undefined}." for row in rows if row.undefined)
     title = f"{capital(test.title)} of {metric_title(rows[0].metric)} in {rows[0].setting}"
     header = ["Model", "Against", "Difference", "95% interval", "p", "Holm p"]
-    return Table(title, header, cells, notes, text_columns=2)
+    return _against(Table(title, header, cells, notes, text_columns=2))
+
+
+def _against(table: Table) -> Table:
+    """A baseline that every row shares moves from the second column to the title."""
+    if len({row[1] for row in table.rows}) > 1:
+        return table
+    header, *rows = ([row[0], *row[2:]] for row in (table.header, *table.rows))
+    title = f"{table.title}, against {table.rows[0][1]}"
+    return Table(title, header, rows, table.notes, table.text_columns - 1)
 
 
 def ablation_tables(analysis: Analysis, setting: Setting) -> Iterator[Table]:

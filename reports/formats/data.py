@@ -11,6 +11,7 @@ from ..analysis import Analysis
 from ..comparisons import Comparison
 from ..setting import Setting
 from ..summary import Score
+from ..wording import printable
 
 VERSION = 1
 
@@ -83,5 +84,7 @@ def to_csv(analysis: Analysis, warnings: Sequence[str]) -> str:
 
 def _inert(cell: object) -> object:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if risky else cell
+    if not isinstance(cell, str):
+        return cell
+    text = printable(cell)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

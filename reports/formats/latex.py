@@ -64,12 +64,14 @@ _UNSUPPORTED = "ĦħĸĿŀŉŦŧſ"
 def to_latex(analysis: Analysis, warnings: Sequence[str]) -> str:
     document = build(analysis, warnings)
     parts = [OPENING, rf"\section*{{{escape(document.title)}}}", escape(document.subtitle)]
+    floats: list[str] = []
     for section in document.sections:
-        # A heading over floats alone would be left empty when they move.
-        if not all(isinstance(block, Table) for block in section.blocks):
-            parts.append(rf"\subsection*{{{section.title}}}")
-        parts += map(_block, section.blocks)
-    return "\n\n".join([*parts, r"\discotuneend"]) + "\n"
+        # Tables float away from a heading, and would break up the prose that follows them.
+        if all(isinstance(block, Table) for block in section.blocks):
+            floats += map(_block, section.blocks)
+        else:
+            parts += [rf"\subsection*{{{section.title}}}", *map(_block, section.blocks)]
+    return "\n\n".join([*parts, *floats, r"\discotuneend"]) + "\n"
 
 
 def escape(text: str) -> str:

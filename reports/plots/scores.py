@@ -48,6 +48,7 @@ def seed_scores(analysis: Analysis, setting: Setting) -> Iterator[Plot]:
         return
     label = f"Test {metric_title(analysis.metric)} (%)"
     figure, axes = canvas.rows([score.model for score in scores], label)
+    axes.grid(axis="y", linestyle=":")
     for y, score in enumerate(scores):
         values = 100 * np.array(list(score.seed_scores.values()))
         # Spread a little, so that equal scores do not hide one another.
@@ -105,10 +106,10 @@ def _before_and_after(analysis: Analysis, setting: Setting) -> dict[str, str]:
     rows = {analysis.sources.models[name].registered or name: name for name in done}
     adapted = [rows[m] for m in ("adda-full", "adda-sn-ls", "adda-sn", "adda", "dann") if m in rows]
     if "source-only" in rows and adapted:
-        return {rows["source-only"]: " before adaptation", adapted[0]: " after adaptation"}
+        return {rows["source-only"]: "Before adaptation:", adapted[0]: "After adaptation:"}
     compared = [row for row in analysis.comparisons if row.setting == setting.name]
     pairs = [(r.baseline, r.model) for r in compared if r.baseline in done and r.model in done]
-    return dict.fromkeys(pairs[-1] if pairs else done[:1], "")
+    return dict.fromkeys(pairs[-1] if pairs else done[:1], "Confusions of")
 
 
 def confusions(analysis: Analysis, setting: Setting) -> Iterator[Plot]:
@@ -137,6 +138,6 @@ def confusions(analysis: Analysis, setting: Setting) -> Iterator[Plot]:
         axes.set(xlabel="Predicted", ylabel="Gold", ylim=(edges[-1], edges[0]))
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
-        title = f"Confusions{when}: {model} in {setting.name}"
-        caption = "Percent of each gold class, as a mean of the seeds' own matrices."
+        title = f"{when} {model} in {setting.name}"
+        caption = "Predictions in percent of each gold class, as a mean over seeds."
         yield Plot(f"confusion {setting.name} {model}", "details", title, caption, figure)

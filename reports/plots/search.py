@@ -92,7 +92,9 @@ def parameters(analysis: Analysis, setting: Setting, model: str) -> Iterator[Plo
             axes.set_yticks([])
         else:
             axes.set_ylabel("Dev score (%)")
-    caption = "Each point is a trial: the diamond won, and crosses were pruned early."
+    caption = "Each point is a trial, and a diamond marks the winner."
+    if any(trial.state == "pruned" for trial in trials):
+        caption += " Crosses were pruned early."
     if weights:
         caption += (
             " A bar is the share of the dev scores' variance that a parameter explains alone, "
@@ -160,7 +162,8 @@ def learning_curves(analysis: Analysis, setting: Setting, model: str) -> Iterato
                 xs = [epoch.epoch for epoch in curve]
                 axes.plot(xs, ys, color=colour, alpha=0.7, linewidth=1)
             canvas.whole_numbers(axes)
-            axes.set(xlabel=f"Epoch of {canvas.short(stage, 16)}", ylabel=label)
+            which = f" ({canvas.short(stage, 16)})" if len(stages) > 1 else ""
+            axes.set(xlabel=f"Epoch{which}", ylabel=label)
     title = f"Learning curves of {model} in {_where(setting)}"
     caption = "Each line is one final seed."
     yield Plot(f"learning {setting.name} {model}", "training", title, caption, figure)

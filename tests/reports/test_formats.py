@@ -100,9 +100,9 @@ def test_json_and_text_keep_names_as_they_are(awkward):
     assert all(name in awkward.render("text") for name in NAMES)
 
 
-@pytest.mark.parametrize("format", ["text", "md", "latex"])
+@pytest.mark.parametrize("format", ["text", "md", "latex", "csv"])
 def test_control_codes_are_not_passed_on(format):
-    report = compare([file(predictions({"a\x1b[2J": 0.5, "two\nlines": 0.6}))])
+    report = compare([file(predictions({"a\x1b[2J": 0.5, "two\rlines": 0.6}))])
     assert "\x1b" not in report.render(format)
     assert "two lines" in report.render(format)
 

@@ -72,8 +72,8 @@ def test_confusions_match_scikit_learn_and_show_before_and_after_adaptation():
     each = [confusion_matrix(r.gold, r.predicted, labels=LABELS, normalize="true") for _, r in runs]
     assert scores.confusion(setting, "dann") == pytest.approx(np.mean(each, axis=0))
     assert [plot.title for plot in scores.confusions(analysis, setting)] == [
-        "Confusions before adaptation: source-only in test",
-        "Confusions after adaptation: adda-full in test",
+        "Before adaptation: source-only in test",
+        "After adaptation: adda-full in test",
     ]
 
 

@@ -97,7 +97,7 @@ def test_sentences_say_better_worse_or_not_resolved():
     assert up["sentence"].startswith("up is better than base: +")
     assert down["sentence"].startswith("down is worse than base: ")
     assert same["sentence"].startswith("The difference between same and base is not resolved")
-    assert f"could detect is {100 * same['detectable']:.2f} points" in same["sentence"]
+    assert f"could reliably detect is {100 * same['detectable']:.2f} points" in same["sentence"]
     assert f"to {100 * same['ci_high']:+.2f}" in same["sentence"]
     assert "equal" not in same["sentence"]
 

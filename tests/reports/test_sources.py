@@ -58,6 +58,13 @@ def test_every_way_of_saving_gives_the_same_report(write, tmp_path):
     assert as_json(read_predictions(tmp_path / "predictions")) == as_json(file(table))
 
 
+def test_composed_and_decomposed_accents_are_one_spelling(saved):
+    table = TABLE.replace({"a": "Zo\u00eb", "Temporal": "Dur\u00e9e"})
+    mixed = table.assign(predicted=table.predicted.str.normalize("NFD"))
+    mixed.loc[0, "model"] = "Zoe\u0308"
+    assert as_json(saved(mixed)) == as_json(file(table))
+
+
 def test_words_that_pandas_reads_as_missing_stay_text(saved):
     table = TABLE.replace({"a": "NA", "Temporal": "None", "r0": "null", "r1": "01", "r2": "1"})
     summary = compare([saved(table)], metric="accuracy").summary
@@ -75,6 +82,8 @@ def test_words_that_pandas_reads_as_missing_stay_text(saved):
         (changed(3, setting=""), r"line 5: 'setting' is empty"),
         (changed(3, predicted="Temporal;Expansion"), r"line 5: .* has several labels"),
         (changed(3, predicted="temporal"), r"'temporal' \(.*line 5\) look like one label"),
+        (changed(3, predicted="Temporal."), "look like one label"),
+        (changed(3, predicted="\uff34emporal"), "look like one label"),
         (changed(3, gold="Temporal,Expansion"), r"line 5: .* Write 'Temporal;Expansion'"),
         (changed(3, gold="['Temporal']"), r"line 5: .* looks like a list"),
         (TABLE.assign(predicted=TABLE.seed), "no prediction is a gold label"),
@@ -82,7 +91,8 @@ def test_words_that_pandas_reads_as_missing_stay_text(saved):
             pd.concat([TABLE, TABLE[3:4]]),
             r"line 146: duplicate row for model 'a', seed 0, id 'r3'.*first is at .*line 5",
         ),
-        (TABLE.drop(index=75), r"model 'b', seed 0 lacks 1 of 24 ids, such as 'r3'.*line 5"),
+        (TABLE.drop(index=75), r"model 'b', seed 0 .* lacks 1 of 24 ids, such as 'r3'.*line 5"),
+        (changed(75, fold="NaN"), r"has that id in setting 'test', fold 'NaN' \(.*line 77"),
         (changed(75, id="other"), r"test sets differ.*'other'"),
         (
             changed(75, gold="Expansion"),
@@ -152,6 +162,12 @@ def test_a_file_with_other_fold_numbers_than_the_study_is_an_error():
     table = predictions({"c": 0.6}, folds=3)
     with pytest.raises(ReportError, match="test sets differ in setting 'test', fold 1"):
         compare([study(SKILLS, settings={"test": 3}), file(table.assign(fold=table.fold + 1))])
+
+
+def test_a_file_cannot_add_seeds_to_a_studys_model():
+    table = predictions({"b": 0.9})
+    with pytest.raises(ReportError, match="duplicate model 'b'"):
+        compare([study(SKILLS), file(table.assign(seed=table.seed + 10))])
 
 
 def test_a_model_in_two_studies_is_two_rows():
