@@ -47,9 +47,10 @@ def helper(function: Kernel) -> Kernel:
 
 def can_compile(*tensors: Tensor) -> bool:
     """Whether the compiled kernels apply: they are written for float32 on a CPU."""
-    return not torch.is_autocast_enabled("cpu") and all(
-        tensor.device.type == "cpu" and tensor.dtype == torch.float32 for tensor in tensors
-    )
+    # The vector functions have no Python version to fall back on, so the references run instead.
+    if getattr(numba.config, "DISABLE_JIT", False) or torch.is_autocast_enabled("cpu"):
+        return False
+    return all(tensor.device.type == "cpu" and tensor.dtype == torch.float32 for tensor in tensors)
 
 
 def array(tensor: Tensor) -> Floats:

@@ -76,6 +76,14 @@ def test_training_never_steps_through_nn_lstm_on_a_cpu(monkeypatch):
     assert encode(make_encoder(dropout=0.1), BATCH).requires_grad
 
 
+def test_with_numba_switched_off_the_references_run(monkeypatch):
+    expected = encode(make_encoder(), BATCH)
+    monkeypatch.setattr("numba.config.DISABLE_JIT", True)
+    for module in ("recurrence", "inner_attention"):
+        monkeypatch.delattr(f"discotune.models.kernels.{module}._forward")
+    assert_close(encode(make_encoder(), BATCH), expected)
+
+
 def test_repeats_exactly_and_threads_change_only_rounding():
     encoder = make_encoder(trainable=True)
     batch = torch.randint(12, (64, 2, 15)).tolist()
