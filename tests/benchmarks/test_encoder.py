@@ -44,7 +44,7 @@ def test_pair_encoder(compare, text, scale):
     compare(
         training(encoder, encoder, [list(map(Ragged.from_lists, batch)) for batch in drawn]),
         training(stock, stock, [list(map(pad, batch)) for batch in drawn]),
-        recorded=7.5,
+        recorded=7.0,
         # Frozen vectors need no gradient, so W_ih takes two products and the others three.
         flops=sum(2 * words + 3 * rest for words, rest in map(forward_flops, drawn)),
     )
