@@ -14,10 +14,12 @@ if TYPE_CHECKING:
     from .api.template import init_study
     from .corpora import data_stats, export_relations, fetch_corpus
     from .errors import RunError
+    from .training import check_model
 
 __all__ = [
     "RunError",
     "StudyRun",
+    "check_model",
     "compare",
     "data_stats",
     "describe_models",
@@ -45,6 +47,7 @@ _HOMES = {
     "api.template": ["init_study"],
     "corpora": ["data_stats", "export_relations", "fetch_corpus"],
     "errors": ["RunError"],
+    "training": ["check_model"],
 }
 
 

@@ -111,6 +111,7 @@ def deferred_signals() -> Iterator[list[int]]:
     previous = {
         number: signal.signal(number, lambda number, _: received.append(number))
         for number in (signal.SIGINT, signal.SIGTERM)
+        if signal.getsignal(number) not in (signal.SIG_IGN, None)
     }
     try:
         yield received

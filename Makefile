@@ -1,0 +1,65 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.installed
+# A command prefix for everything that starts Ray, such as a sandbox without a network.
+SANDBOX ?= $(wildcard ../shared/tools/loopback-only)
+PYTEST := $(SANDBOX) $(BIN)/pytest
+SOURCES := harness models reports search_spaces
+KERNELS := tests/benchmarks/test_encoder.py tests/benchmarks/test_seq2seq.py
+
+.PHONY: install demo test test-slow test-encoder test-wheel chaos lint types
+.PHONY: bench bench-quick bench-search bench-harness
+
+install: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: $(READY)
+	$(SANDBOX) $(BIN)/discotune run demo
+
+test: $(READY)
+	$(PYTEST) -m 'not slow' --numprocesses 2 --dist loadfile
+
+# The transformer tests use this small encoder if it is in the cache, and never download it.
+test-encoder: $(READY)
+	$(BIN)/python -c "import transformers as t; \
+		[c.from_pretrained('sentence-transformers/all-MiniLM-L6-v2') for c in (t.AutoModel, t.AutoTokenizer)]"
+
+test-slow: $(READY)
+	$(PYTEST) -m slow
+
+chaos: $(READY)
+	$(PYTEST) -s tests/harness/cluster/test_chaos.py
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+
+# mypy finds a package by its folder's name, so the checkout is linked as `discotune`.
+types: $(READY)
+	link=$$(mktemp -d) && trap 'rm -r "$$link"' EXIT && ln -s "$(CURDIR)" "$$link/discotune" && \
+	cd "$$link" && MYPYPATH="$$link" "$(abspath $(BIN))/mypy" --cache-dir "$(CURDIR)/.mypy_cache" \
+		--config-file "$(CURDIR)/pyproject.toml" $(SOURCES:%=-p discotune.%)
+
+test-wheel: $(READY)
+	rm -rf build dist
+	$(BIN)/python -m build --wheel >/dev/null
+	DISCOTUNE_WHEEL=$$(echo "$(CURDIR)"/dist/*.whl) $(PYTEST) tests/test_wheel.py
+
+# Saves its figures under .benchmarks/, and shows those of the last saved run beside them.
+bench: $(READY)
+	$(PYTEST) $(KERNELS) --benchmark-autosave --benchmark-compare --benchmark-quiet
+
+bench-quick: $(READY)
+	$(PYTEST) $(KERNELS) -m 'not slow' --benchmark-quiet
+
+bench-search: $(READY)
+	$(PYTEST) tests/benchmarks/test_search_speed.py --benchmark-quiet
+
+bench-harness: $(READY)
+	$(PYTEST) -s tests/benchmarks/test_harness.py --benchmark-quiet
