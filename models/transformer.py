@@ -25,7 +25,6 @@ from .parameters import File, Params
 
 # Pairs are sorted by length and run in groups, so that little of the work is padding.
 _GROUP = {"cpu": 16, "cuda": 128}
-_NOT_THE_MODEL = ("_name_or_path", "transformers_version", "auto_map")
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +62,7 @@ def read_checkpoint(name: str, texts: Sequence[str]) -> File:
     config = json.loads(network.config.to_json_string(use_diff=False))
     positions = config.get("max_position_embeddings") or 512
     info = {
-        "config": {k: v for k, v in config.items() if k not in _NOT_THE_MODEL},
+        "config": _architecture(config),
         "tokeniser": tokeniser.backend_tokenizer.to_str(),
         "padding": tokeniser.pad_token_id or 0,
         "segments": "token_type_ids" in tokeniser.model_input_names,
@@ -79,6 +78,16 @@ def read_checkpoint(name: str, texts: Sequence[str]) -> File:
     return File(
         digest.hexdigest(), Checkpoint(folder.name if folder.is_dir() else name, info, weights)
     )
+
+
+def _architecture(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the keys that say where a model came from, or that name code to fetch and run."""
+    return {
+        key: _architecture(value) if isinstance(value, dict) else value
+        for key, value in config.items()
+        if not (key.startswith("_") or "implementation" in key)
+        and key not in ("auto_map", "transformers_version")
+    }
 
 
 def _snapshot(name: str) -> str:
@@ -165,7 +174,7 @@ class TransformerEncoder(nn.Module):
     def __init__(self, params: Params, info: Mapping[str, Any]) -> None:
         super().__init__()
         transformers = _transformers()
-        config = transformers.AutoConfig.for_model(**info["config"])
+        config = transformers.AutoConfig.for_model(**_architecture(info["config"]))
         self.network = transformers.AutoModel.from_config(config, trust_remote_code=False)
         _encoder_weights(self.network)
         self.output_size: int = config.hidden_size

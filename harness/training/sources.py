@@ -184,7 +184,8 @@ class _TextImporter(MetaPathFinder, Loader):
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.root = "_discotune_model_" + digest_of(source.module, source.digest)[:16]
+        path = source.modules[source.module].path
+        self.root = "_discotune_model_" + digest_of(path, source.digest)[:16]
 
     def load(self) -> ModuleType:
         if self.root not in sys.modules:

@@ -138,6 +138,13 @@ def test_a_stored_predictor_needs_no_folder(tmp_path):
     assert result.notes == {"encoder": "mine"}
 
 
+def test_a_stored_configuration_cannot_choose_code(bert):
+    info = dict(read_checkpoint(bert, []).content.info)
+    info["config"] |= {"attn_implementation": "eager", "auto_map": {"AutoModel": "mine.Model"}}
+    config = TransformerEncoder({"max_length": 8}, info).network.config
+    assert (config._attn_implementation, hasattr(config, "auto_map")) == ("sdpa", False)
+
+
 def test_the_digest_follows_the_weights(tmp_path, bert, roberta):
     digest = read_checkpoint(bert, []).digest
     assert read_checkpoint(save_bert(tmp_path), []).digest == digest

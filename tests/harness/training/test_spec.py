@@ -4,6 +4,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from importlib import invalidate_caches
 
 import numpy as np
@@ -14,6 +15,7 @@ from discotune.harness.training import (
     check_model,
     describe_model,
     fit,
+    load_files,
     load_predictor,
     model_names,
     plan_stages,
@@ -200,6 +202,37 @@ def test_a_predictor_runs_only_the_users_unchanged_file(tmp_path):
         load_predictor(blob)
     moved = load_predictor(blob, model=write(tmp_path / "elsewhere"), untrusted=tmp_path)
     assert moved.probabilities(PAIRS)[0, 0] == 0.5
+
+
+STAGED = """
+def read(path, texts):
+    text = open(path).read()
+    return File(text, float(text))
+
+class Staged(Mine):
+    hyperparameters = {"embedding_dim": Parameter(4, ""), "step": Parameter("", "", reader=read)}
+
+    @classmethod
+    def earlier_stage(cls, params):
+        return Stage("vectors", WordVectors, fixed={"cbow_epochs": 1})
+
+    def start(self, data, earlier):
+        self.notes["seen"] = earlier.weights["vectors"].shape[1], data.files["step"].content
+"""
+
+
+def test_an_own_model_with_a_stage_and_a_file(tmp_path):
+    spec = describe_model(write(tmp_path, MINE + STAGED).replace(":Mine", ":Staged"))
+    chosen = Recipe(
+        spec, {"embedding_dim": 5, "step": str(tmp_path / "step")}, 0, "accuracy", "any"
+    )
+    plans = []
+    for step in ("1", "7"):
+        write(tmp_path, step, "step")
+        data = replace(DATA, files=load_files(spec, chosen.params, DATA.train))
+        assert fit(chosen, data).notes["seen"] == [5, float(step)]
+        plans.append(plan_stages(chosen, data))
+    assert [one.key == other.key for one, other in zip(*plans, strict=True)] == [True, False]
 
 
 def adding(line):
