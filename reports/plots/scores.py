@@ -9,12 +9,24 @@ from matplotlib.colors import to_rgba
 from ..analysis import Analysis
 from ..metrics import Floats
 from ..setting import Setting
-from ..wording import capital, metric_title
+from ..wording import capital, listed, metric_title
 from . import canvas
 from .canvas import BLUE, GREEN, INK, MUTED, ORANGE, PAPER, WIDTH, Plot
 
 MAX_ROWS = 60
 MAX_CLASSES = 20
+FEW_CLASSES = 6
+
+
+def _label(analysis: Analysis, model: str) -> str:
+    """A swept row by its values alone, which leaves room for the plot."""
+    info = analysis.sources.models[model]
+    return ", ".join([info.group, *map(str, info.sweep.values())]) if info.sweep else model
+
+
+def _swept(analysis: Analysis) -> str:
+    keys = dict.fromkeys(key for info in analysis.sources.models.values() for key in info.sweep)
+    return f" A value after a name is its {listed(keys)}." if keys else ""
 
 
 def differences(analysis: Analysis, setting: Setting) -> Iterator[Plot]:
@@ -23,7 +35,9 @@ def differences(analysis: Analysis, setting: Setting) -> Iterator[Plot]:
     ]
     if not 0 < len(rows) <= MAX_ROWS:
         return
-    names = [f"{r.model} vs {r.baseline}" if analysis.all_pairs else r.model for r in rows]
+    names = [_label(analysis, row.model) for row in rows]
+    if analysis.all_pairs:
+        names = [f"{n} vs {_label(analysis, r.baseline)}" for n, r in zip(names, rows, strict=True)]
     figure, axes = canvas.rows(names, f"Difference in {metric_title(analysis.metric)} (points)")
     axes.axvline(0, color=INK, linewidth=0.9)
     for y, row in enumerate(rows):
@@ -36,7 +50,7 @@ def differences(analysis: Analysis, setting: Setting) -> Iterator[Plot]:
     caption = (
         "Lines are 95% intervals. A filled point is resolved after Holm's correction; an open one "
         "is not."
-    )
+    ) + _swept(analysis)
     title = f"Differences{against} in {setting.name}"
     yield Plot(f"differences {setting.name}", "differences", title, caption, figure)
 
@@ -47,7 +61,7 @@ def seed_scores(analysis: Analysis, setting: Setting) -> Iterator[Plot]:
     if not 0 < len(scores) <= MAX_ROWS:
         return
     label = f"Test {metric_title(analysis.metric)} (%)"
-    figure, axes = canvas.rows([score.model for score in scores], label)
+    figure, axes = canvas.rows([_label(analysis, score.model) for score in scores], label)
     axes.grid(axis="y", linestyle=":")
     for y, score in enumerate(scores):
         values = 100 * np.array(list(score.seed_scores.values()))
@@ -55,7 +69,7 @@ def seed_scores(analysis: Analysis, setting: Setting) -> Iterator[Plot]:
         spread = np.linspace(-0.15, 0.15, len(values)) if len(values) > 1 else np.zeros(1)
         axes.plot(values, y + spread, "o", color=BLUE, alpha=0.75, markeredgewidth=0)
         axes.plot([values.mean()] * 2, [y - 0.33, y + 0.33], color=INK)
-    caption = "Each point is one seed; the bar is their mean."
+    caption = "Each point is one seed; the bar is their mean." + _swept(analysis)
     title = f"Scores by seed in {setting.name}"
     yield Plot(f"seeds {setting.name}", "results", title, caption, figure)
 
@@ -117,7 +131,7 @@ def confusions(analysis: Analysis, setting: Setting) -> Iterator[Plot]:
         return
     labels = setting.splits[0].gold.labels
     kept = [labels.index(label) for label in setting.labels]
-    names = [canvas.short(label, 26) for label in setting.labels]
+    names = [canvas.short(label, 28) for label in setting.labels]
     left = canvas.margin(names) + 0.2
     side = min(WIDTH - left - 0.1, 0.55 * len(kept))
     for model, when in _before_and_after(analysis, setting).items():
@@ -131,7 +145,7 @@ def confusions(analysis: Analysis, setting: Setting) -> Iterator[Plot]:
         axes.pcolormesh(edges, edges, colours)
         size = min(8.5, 36 * side / len(kept))
         for (y, x), share in np.ndenumerate(shares):
-            if len(kept) <= 6 or share >= 0.05:
+            if len(kept) <= FEW_CLASSES or share >= 0.05:
                 axes.text(x, y, f"{100 * share:.0f}", ha="center", va="center", size=size)
         axes.set_xticks(range(len(kept)), names, rotation=45, ha="right", rotation_mode="anchor")
         axes.set_yticks(range(len(kept)), names)
@@ -140,4 +154,6 @@ def confusions(analysis: Analysis, setting: Setting) -> Iterator[Plot]:
         axes.spines[:].set_visible(False)
         title = f"{when} {model} in {setting.name}"
         caption = "Predictions in percent of each gold class, as a mean over seeds."
+        if len(kept) > FEW_CLASSES:
+            caption += " Cells below 5 have no number."
         yield Plot(f"confusion {setting.name} {model}", "details", title, caption, figure)

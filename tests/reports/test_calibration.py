@@ -1,6 +1,9 @@
 """The default test rejects about 5% of true nulls. docs/statistics.md has the full table."""
 
+import numpy as np
 import pytest
+
+from discotune.reports.significance import seed_document
 
 from .simulation import WORLDS, World, simulate
 
@@ -14,6 +17,17 @@ def test_quick_calibration(paired):
     # One cell has a standard error of 1.1 points, and their mean 0.6.
     assert 0.03 <= sum(found) / 3 <= 0.07
     assert all(0.015 <= rate <= 0.085 for rate in found)
+
+
+def test_the_paired_form_holds_in_its_hardest_case():
+    """Three seeds give nine tenths of the variance. Plain degrees of freedom reject 8% here."""
+    rng, documents, rejected = np.random.default_rng(0), 80, []
+    for _ in range(6000):
+        cells = rng.normal(0, 8**0.5, (documents, 1)) + rng.normal(0, 2.7**0.5, 3)
+        left_out = (cells.sum(0) - cells) / (documents - 1)
+        outcome = seed_document.paired(cells.mean(0), left_out, np.zeros(3), 0 * left_out)
+        rejected.append(outcome.p < 0.05)
+    assert 0.03 <= np.mean(rejected) <= 0.07
 
 
 def test_the_simulation_catches_a_test_that_ignores_documents():
