@@ -9,6 +9,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn import functional
+from torch.nn.utils.rnn import PackedSequence
 
 from discotune.harness.corpora import load_corpus, make_folds, make_task
 from discotune.harness.training import (
@@ -19,7 +20,7 @@ from discotune.harness.training import (
     load_predictor,
     plan_stages,
 )
-from discotune.models import ModelError
+from discotune.models import ModelError, seq2seq
 from discotune.models.optimisers import Optimiser
 from discotune.reports.metrics import score
 
@@ -261,6 +262,21 @@ def test_it_learns_to_write_the_connective_that_the_second_argument_calls_for():
     predictor = fit(recipe(**params, **budget, lr_classifier=0.02), data).predictor
     explained = predictor.explain([row[:2] for row in rows])
     assert [item["connective"] for item in explained] == [row[2] for row in rows]
+
+
+@pytest.mark.parametrize(("name", "stage"), [("seq2seq", 1), ("seq2seq", 2), ("encoder-only", 1)])
+def test_a_step_off_the_cpu_reads_no_value_back(name, stage, monkeypatch):
+    """Meta tensors have no values, so any read raises. They cannot run an LSTM or fused Adam."""
+
+    def lstm(self, packed, state):
+        outputs = packed.data.new_zeros(len(packed.data), len(state[0]) * self.hidden_size)
+        return PackedSequence(outputs + self.weight_hh_l0.sum(), packed.batch_sizes), state
+
+    model, examples = started(name, stage, embedding_dropout=0.5)
+    monkeypatch.setattr(torch.nn.LSTM, "forward", lstm)
+    monkeypatch.setattr(seq2seq, "minimise", lambda loss, *_: loss.backward() or loss)
+    model.device, model.epoch = torch.device("meta"), 5  # by then it samples
+    assert model.to("meta").update(examples).is_meta
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
