@@ -15,6 +15,7 @@ from unittest.mock import patch
 
 from ray import tune
 from ray.tune.experiment import Trial
+from ray.tune.progress_reporter import TrialProgressCallback
 from ray.tune.schedulers import FIFOScheduler, TrialScheduler
 
 from ...search_spaces import Resources
@@ -133,6 +134,7 @@ class _Scheduler(FIFOScheduler):
 
     def on_trial_add(self, tune_controller: Any, trial: Trial) -> None:
         self._newest = trial
+        _forget_finished_trials(tune_controller)
 
     def choose_trial_to_run(self, tune_controller: Any) -> Trial | None:
         # Given an older trial, Tune would hand it the free worker and kill the one that is still
@@ -147,9 +149,16 @@ class _Scheduler(FIFOScheduler):
         return TrialScheduler.CONTINUE
 
 
-class _Callback(tune.Callback):
+class _Callback(TrialProgressCallback):
+    """Of this class so that Tune adds none of its own, which would hold on to every trial."""
+
     def __init__(self, hooks: _Hooks) -> None:
         self._hooks = hooks
+
+    def on_trial_complete(
+        self, iteration: int, trials: list[Trial], trial: Trial, **info: Any
+    ) -> None:
+        pass
 
     def on_step_begin(self, iteration: int, trials: list[Trial], **info: Any) -> None:
         hooks, dispatcher = self._hooks, self._hooks.dispatcher
@@ -178,6 +187,14 @@ class _Callback(tune.Callback):
     ) -> None:
         with self._hooks.guard():
             self._hooks.dispatcher.died(trial)
+
+
+def _forget_finished_trials(controller: Any) -> None:
+    """Tune keeps about 30 kB of every trial for a summary that nobody reads, and has no switch."""
+    finished = controller._stopped_trials - controller._live_trials
+    controller._trials[:] = [trial for trial in controller._trials if trial not in finished]
+    controller._trials_to_cache.difference_update(finished)
+    controller._stopped_trials.difference_update(finished)
 
 
 @contextmanager

@@ -50,6 +50,13 @@ class Corpus:
     format: str
     splits: Mapping[str, str] = field(repr=False)
 
+    @property
+    def pdtb_edition(self) -> str | None:
+        """Only for the Wall Street Journal PDTB. `edition` is just a corpus's set of senses."""
+        docs = {relation.doc.lower() for relation in self.relations}
+        is_wsj = all(doc.startswith("wsj_") and section_of(doc) is not None for doc in docs)
+        return self.edition if is_wsj else None
+
 
 def section_of(doc: str) -> int | None:
     """The section, 0 to 24, of a document named as in the PDTB."""

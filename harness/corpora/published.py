@@ -43,18 +43,18 @@ _CLASSES = (
 
 def published_checks(corpus: Corpus, setting: str | None) -> Iterator[Check]:
     """The published counts that bear on a setting. None unless the corpus is the PDTB."""
-    sections = {doc: section_of(doc) for doc in {relation.doc for relation in corpus.relations}}
-    is_wsj = all(doc.lower().startswith("wsj_") for doc in sections)
-    if corpus.edition is None or not is_wsj or None in sections.values():
+    edition = corpus.pdtb_edition
+    if edition is None:
         return
+    sections = {doc: section_of(doc) for doc in {relation.doc for relation in corpus.relations}}
 
     def select(kind: str, numbers: Collection[int]) -> list[Relation]:
         return [r for r in corpus.relations if r.type == kind and sections[r.doc] in numbers]
 
-    for kind, sizes in _JI_RELATIONS[corpus.edition].items():
+    for kind, sizes in _JI_RELATIONS[edition].items():
         for part, numbers, size in zip(PARTS, JI, sizes, strict=True):
             yield Check(f"ji {part}, {kind}", len(select(kind, numbers)), size, _LIU)
-    if corpus.edition != "pdtb2":
+    if edition != "pdtb2":
         return
 
     for kind, size in _PDTB2_TYPES.items():

@@ -11,7 +11,9 @@ from .planning import PlannedSearch, StudyPlan, file_keys, fold_digest, implicit
 
 def study_facts(plan: StudyPlan) -> dict[str, Any]:
     corpus = plan.corpus
-    info = CorpusInfo(corpus.name, corpus.digest, corpus.synthetic, corpus.edition, corpus.credit)
+    # The CoNLL release has other senses than the papers had, so their scores do not belong there.
+    edition = None if corpus.format == "conll" else corpus.pdtb_edition
+    info = CorpusInfo(corpus.name, corpus.digest, corpus.synthetic, edition, corpus.credit)
     return {
         "corpus": asdict(info),
         "task": plan.task.name,

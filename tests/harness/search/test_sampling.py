@@ -77,7 +77,9 @@ def test_models_try_the_same_values_of_a_shared_parameter():
     assert [trial.params["x"] for trial in alone] == [trial.params["x"] for trial in among]
 
 
-@pytest.mark.parametrize(("sampler", "count"), [("tpe", 40), ("cmaes", 100)])
+@pytest.mark.parametrize(
+    ("sampler", "count"), [("tpe", 40), pytest.param("cmaes", 100, marks=pytest.mark.slow)]
+)
 def test_learning_samplers_beat_random_search_on_a_known_objective(sampler, count):
     def bests(name):
         space = {"x": UNIT, "y": UNIT}

@@ -1,6 +1,7 @@
 import pytest
 
 from discotune.harness.search.sampling import default_point
+from discotune.harness.study.entries import study_facts
 from discotune.harness.training import model_names
 from discotune.search_spaces import builtin_studies
 
@@ -102,3 +103,16 @@ def test_a_mistake_is_refused_with_its_key(tmp_path, lines, message):
 def test_a_model_that_the_corpus_cannot_train_is_refused(toy_data):
     with pytest.raises(ValueError, match=r"models\.adda: adda trains on explicit relations"):
         plan_of(toy_study(toy_data, {"adda": None}))
+
+
+@pytest.mark.parametrize(("prefix", "edition"), [("wsj_", "pdtb2"), ("news_", None)])
+def test_published_scores_are_offered_for_the_pdtb_alone(tmp_path, prefix, edition):
+    rows = [
+        f"a{n}{i},b,{sense},{prefix}{n:02}01"
+        for n in range(25)
+        for i, sense in enumerate(["Expansion.Restatement", "Temporal.Synchrony"])
+    ]
+    (tmp_path / "own.csv").write_text("\n".join(["arg1,arg2,label,doc", *rows]))
+    plan = plan_of({"data": str(tmp_path / "own.csv"), "settings": "cv", "models": ["majority"]})
+    assert plan.corpus.edition == "pdtb2"
+    assert study_facts(plan)["corpus"]["edition"] == edition
