@@ -55,8 +55,9 @@ def read_vectors(path: str, texts: Sequence[str]) -> File:
         raise ModelError(f"{path} has none of the training text's words. Is it another language?")
     words = sorted(wanted.found)
     vectors = np.stack([wanted.found[word] for word in words])
-    # Of what was kept, so that the same vectors in another format share cached stages.
-    digest = hashlib.sha256("\n".join(words).encode(errors="replace") + vectors.tobytes())
+    # Of the whole file, since what is kept depends on which settings a study has.
+    with Path(path).expanduser().open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256")
     return File(digest.hexdigest(), VectorFile(Path(path).name, words, vectors))
 
 

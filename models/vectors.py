@@ -98,8 +98,10 @@ class WordVectors(Model):
         rows = {word: row for row, word in enumerate(file.words)}
         found = np.array([word in rows for word in self.vocabulary.words])
         vectors = self._noise()
-        vectors *= file.vectors.std()
-        vectors[found] = file.vectors[[rows[w] for w in self.vocabulary.words if w in rows]]
+        # From this fold's words alone: `file` also has those of the study's other folds.
+        own = file.vectors[[rows[word] for word in self.vocabulary.words if word in rows]]
+        vectors *= own.std() if own.size else _SPREAD
+        vectors[found] = own
         self._note(file.name, found, sentences)
         return vectors
 

@@ -49,6 +49,16 @@ def _study(analysis: Analysis) -> Iterator[str]:
                 f"Setting {info.name} was tuned once for all its folds. One fold's dev data is "
                 "another's test data, so the scores may be too high."
             )
+    rules = defaultdict(set)
+    for row in (row for part in sources.parts for row in part.models):
+        rules[row.name].add(row.selection)
+    if unlike := [name for name, used in rules.items() if len(used) > 1]:
+        yield (
+            f"{listed(unlike)} used target-dev selection in some settings and source-dev in "
+            "others. The methods paragraph names only the first."
+        )
+    if stuck := [run.model for run in sources.runs if run.notes.get("converged") is False]:
+        yield f"The solver of {listed(dict.fromkeys(stuck))} stopped before it had converged."
     versions = defaultdict(set)
     for run in sources.runs:
         for name, version in run.environment.items():
@@ -74,7 +84,7 @@ def _failures(analysis: Analysis) -> Iterator[str]:
                     for run in runs
                 )
                 error = next((run.error.strip() for run in runs if run.error), "")
-                cause = f" ({error.splitlines()[-1][:200]})" if error else ""
+                cause = f" ({error.splitlines()[0][:200]})" if error else ""
                 effect = "Its scores come from" if entry.seeds else "It has no score, with"
                 bias = ", which may flatter it" if entry.seeds else " finished"
                 yield (
@@ -137,6 +147,9 @@ def _test_set(setting: Setting) -> Iterator[str]:
                 f"More than one fold tests the same id ({count(shared, 'id')} in all). If those "
                 "are the same relations, the folds are not a partition and the p-values too small."
             )
+        documents = sum(split.n_documents for split in setting.splits)
+        if documents < FEW_DOCUMENTS:
+            yield f"Few documents: the folds test only {documents} in all."
         if len({split.gold.present for split in setting.splits}) > 1:
             yield (
                 "Some folds lack a class. Each fold's macro-F1 averages over the classes that it "

@@ -21,7 +21,7 @@ def heading(analysis: Analysis) -> tuple[str, str]:
     facts.append(f"Metric: {metric_title(analysis.metric)}.")
     if analysis.baseline:
         facts.append(f"Baseline: {analysis.baseline}.")
-    facts.append(scoring_rule(analysis.scoring))
+    facts.append(scoring_rule(analysis))
     return title + (": partial results" if analysis.partial else ""), " ".join(facts)
 
 

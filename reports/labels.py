@@ -23,6 +23,8 @@ def checked_labels(sources: Sources) -> list[str]:
             f"{labels[0]!r} and {labels[-1]!r}; the limit is {MAX_LABELS}. Check that these "
             "columns hold labels, not scores or text."
         )
+    if len(sources.studies) == len(sources.parts):
+        return labels  # a study's are its corpus's own, however alike they look
     spellings: dict[str, str] = {}
     for label in labels:
         other = spellings.setdefault(_loosely(label), label)

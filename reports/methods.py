@@ -1,11 +1,11 @@
 """The methods paragraph, and the table of search spaces that goes with it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .analysis import Analysis
-from .results import Search
+from .results import Run, Search, SettingInfo
 from .setting import Setting
 from .significance import TESTS
 from .table import Table
@@ -46,7 +46,7 @@ def _data(analysis: Analysis) -> Iterator[str]:
     for labels, names in averaged.items():
         where = f" in {listed(names)}" if len(averaged) > 1 else ""
         yield f"Macro-F1{where} averages over the labels with a gold test instance: {labels}."
-    yield scoring_rule(analysis.scoring)
+    yield scoring_rule(analysis)
     yield "Each seed is scored alone; tables give the mean and its standard error over seeds."
     if any(setting.cross_validated for setting in analysis.settings):
         yield (
@@ -55,8 +55,10 @@ def _data(analysis: Analysis) -> Iterator[str]:
         )
 
 
-def scoring_rule(scoring: str) -> str:
-    if scoring == "any":
+def scoring_rule(analysis: Analysis) -> str:
+    if positive := analysis.sources.positive:
+        return f"A relation counts as {positive} if any of its gold senses does."
+    if analysis.scoring == "any":
         return "Where a relation has several gold senses, any of them counts as correct."
     return "Where a relation has several gold senses, only the first counts as correct."
 
@@ -90,8 +92,7 @@ def _tuning(analysis: Analysis) -> Iterator[str]:
     if plans:
         for info in sources.settings.values():
             if info and len(info.folds) > 1:
-                how = "once, on its first fold" if info.tuned_once else "anew on each fold"
-                yield f"In {info.name} we tuned {how}."
+                yield _folds_tuned(info, sources.searches)
         yield "The tables of search spaces give each range and the chosen values."
         yield (
             "Each winner was frozen and trained again on fresh seeds. Only those runs were tested, "
@@ -110,13 +111,30 @@ def _tuning(analysis: Analysis) -> Iterator[str]:
         data = "labelled implicit" if rule == "target-dev" else "explicit"
         yield f"For {listed(names)}, {data} dev data chose epochs and parameters ({rule})."
     yield from _seeds(analysis)
-    notes: dict[str, dict[str, None]] = defaultdict(dict)
-    for run in sources.runs:
-        for key, note in run.notes.items():
-            if key == "vectors":
-                notes[str(note)][run.model] = None
-    for note, models in notes.items():
-        yield f"Word vectors{f' of {listed(models)}' if len(notes) > 1 else ''}: {note}."
+    yield from _vectors(sources.runs)
+
+
+def _folds_tuned(info: SettingInfo, searches: list[Search]) -> str:
+    if not info.tuned_once:
+        return f"In {info.name} we tuned anew on each fold."
+    counts = Counter(search.model for search in searches if search.setting == info.name)
+    once = [model for model, folds in counts.items() if folds == 1]
+    if len(once) in (0, len(counts)):
+        return f"In {info.name} we tuned once, on its first fold."
+    return f"In {info.name} we tuned {listed(once)} once, and the others anew on each fold."
+
+
+def _vectors(runs: list[Run]) -> Iterator[str]:
+    by_source = defaultdict(list)
+    for run in runs:
+        if "vectors" in run.notes:
+            by_source[str(run.notes["vectors"])].append(run)
+    for source, own in by_source.items():
+        whose = f" of {listed(dict.fromkeys(r.model for r in own))}" if len(by_source) > 1 else ""
+        shares = sorted(r.notes["coverage"] for r in own if r.notes.get("coverage") is not None)
+        ends = dict.fromkeys(f"{share:.1%}" for share in shares[:1] + shares[-1:])
+        covering = f", covering {' to '.join(ends)} of training tokens" if ends else ""
+        yield f"Word vectors{whose}: {source}{covering}."
 
 
 def _seeds(analysis: Analysis) -> Iterator[str]:

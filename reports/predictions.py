@@ -11,10 +11,15 @@ import pandas as pd
 from .errors import ReportError
 from .reading import read_table
 from .results import PREDICTION_COLUMNS, Results
+from .wording import listed
 
 REQUIRED = ("model", "seed", "id", "gold", "predicted")
 OPTIONAL = ("doc", "setting", "fold")
-ALIASES = {"pred": "predicted", "prediction": "predicted", "document": "doc", "doc_id": "doc"}
+ALIASES = {
+    **dict.fromkeys(("pred", "prediction"), "predicted"),
+    **dict.fromkeys(("document", "doc_id", "document_id"), "doc"),
+    **dict.fromkeys(("fold_id", "cv_fold", "kfold"), "fold"),
+}
 
 
 def read_predictions(path: str | PathLike[str], *, encoding: str | None = None) -> Results:
@@ -28,7 +33,18 @@ def read_predictions(path: str | PathLike[str], *, encoding: str | None = None) 
     )
     if table.empty:
         raise ReportError(f"{path} has no predictions: it needs a row for each test relation.")
-    return Results(source=str(path), predictions=tidy(table.rename_axis("line"), str(path)))
+    warnings = []
+    # Folds under another name would be taken for one fixed split, and given the wrong test.
+    absent = [name for name in OPTIONAL if name not in table]
+    if absent and (ignored := table.attrs["ignored"]):
+        warnings.append(
+            f"{path} has no column {listed(map(repr, absent))}, and these columns are ignored: "
+            f"{listed(map(repr, ignored), 8)}. If one of them holds that, rename it."
+        )
+    if guessed := table.attrs["guessed"]:
+        warnings.append(f"{path} is not UTF-8 and was read as {guessed}.")
+    predictions = tidy(table.rename_axis("line"), str(path))
+    return Results(source=str(path), predictions=predictions, warnings=warnings)
 
 
 def tidy(table: pd.DataFrame, source: str) -> pd.DataFrame:

@@ -48,6 +48,16 @@ class Report:
         return self._analysis.partial
 
     @property
+    def complete(self) -> bool:
+        """Whether every study has finished, with a winner for each model and no seed lost."""
+        sources = self._analysis.sources
+        return (
+            not self.partial
+            and all(search.winner is not None for search in sources.searches)
+            and all(run.state == "complete" for run in sources.runs)
+        )
+
+    @property
     def methods(self) -> str:
         """What was done, in prose for a paper."""
         return "\n\n".join(methods(self._analysis))

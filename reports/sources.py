@@ -47,7 +47,9 @@ class Sources:
     def settings(self) -> dict[str, SettingInfo | None]:
         found: dict[str, SettingInfo | None] = {}
         for part in self.parts:
-            found |= {info.name: info for info in part.settings}
+            for info in part.settings:  # one study's tuning once is enough to flag the setting
+                known = found.get(info.name)
+                found[info.name] = known if known and known.tuned_once else info
             for name in part.predictions["setting"].unique():
                 found.setdefault(name, None)
         return found
@@ -88,7 +90,10 @@ def combine(sources: Sequence[Results]) -> Sources:
         )
     models: dict[str, ModelInfo] = {}
     for part in parts:
-        models |= {info.name: info for info in part.models}
+        for info in part.models:  # selection on target labels anywhere is enough to flag it
+            known = models.get(info.name)
+            if not (known and known.registered and known.selection == "target-dev"):
+                models[info.name] = info
         for name in part.predictions["model"].unique():
             models.setdefault(name, ModelInfo(name, registered="", group=name))
     corpus = next((part.corpus for part in parts if part.corpus), None)

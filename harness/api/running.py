@@ -3,7 +3,7 @@
 import logging
 import os
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +20,7 @@ from ..ledger.enrolment import enrol, mark_interrupted
 from ..ledger.journal import Journal
 from ..ledger.stage_cache import StageCache
 from ..progress import show_progress
+from ..search.head_start import head_start
 from ..search.schedule import Schedule
 from ..search.search import Search
 from ..study.entries import fold_entries, search_entry, study_facts
@@ -90,7 +91,8 @@ def run(
         schedule = Schedule(searches, cache)
         if not schedule.done:
             (folder / "report.html").unlink(missing_ok=True)  # it no longer describes the folder
-            _work(db, plan, schedule, address, progress)
+            deliver = head_start(plan, schedule) if local else lambda: None
+            _work(db, plan, schedule, address, progress, deliver)
         cache.trim()
         report = compare(folder)
         write_whole(folder / "report.html", report.render("html").encode())
@@ -119,10 +121,19 @@ def open_searches(
 
 
 def _work(
-    db: sqlite3.Connection, plan: StudyPlan, schedule: Schedule, address: str | None, shown: bool
+    db: sqlite3.Connection,
+    plan: StudyPlan,
+    schedule: Schedule,
+    address: str | None,
+    shown: bool,
+    deliver: Callable[[], None],
 ) -> None:
+    def tick(busy: int) -> None:
+        deliver()
+        show(busy)
+
     try:
-        with show_progress(schedule, plan.metric, shown) as tick, ray_session(address):
+        with show_progress(schedule, plan.metric, shown) as show, ray_session(address):
             run_schedule(schedule, plan.study.resources, tick)
     finally:
         with suppress(sqlite3.OperationalError), db:  # a full disk must not hide the first error

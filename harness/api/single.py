@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 
@@ -29,13 +29,14 @@ def train(
     threads: int = 1,
     params: Mapping[str, Any] | None = None,
     metric: str | None = None,
+    scoring: Literal["any", "first"] = "any",
     device: str = "cpu",
 ) -> dict[str, Any]:
     """Train on the setting's first fold, and score its implicit dev and test relations.
 
     Returns `{"dev": {"accuracy", "macro_f1"}, "test": {...}}`, with `f1` too for one class against
     the rest, beside what was trained. `metric` picks the best epoch. With a winner's parameters,
-    seed and thread count, it repeats that final run of a study.
+    seed and thread count, and the study's `metric` and `scoring`, it repeats that final run.
     """
     if seed < 0 or threads < 1:
         raise InputError("the seed must be at least 0, and threads at least 1.")
@@ -51,7 +52,7 @@ def train(
     metrics = ["accuracy", "macro_f1", *(["f1"] if labels.positive else [])]
     if metric is not None and metric not in metrics:
         raise InputError(f"the metric must be one of {', '.join(metrics)}, not {metric!r}.")
-    recipe = Recipe(spec, resolved, seed, metric or default_metric(labels), "any")
+    recipe = Recipe(spec, resolved, seed, metric or default_metric(labels), scoring)
     files = load_files(spec, resolved, fold.train)
     training = TrainData(labels.labels, labels.positive, fold.train, fold.dev, files)
 
@@ -68,7 +69,9 @@ def train(
                 predicted = [labels.labels[index] for index in found.argmax(axis=1)]
                 gold = [relation.senses for relation in relations]
                 scores[part] = {
-                    name: score(gold, predicted, metric=name, positive=labels.positive)
+                    name: score(
+                        gold, predicted, metric=name, scoring=scoring, positive=labels.positive
+                    )
                     for name in metrics
                 }
     except Diverged as error:

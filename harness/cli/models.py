@@ -53,6 +53,7 @@ def train(
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="A parameter. Repeatable.")
     ] = None,
     metric: Annotated[str | None, Option(help="Picks the best epoch on dev.")] = None,
+    scoring: Literal["any", "first"] = "any",
     device: Literal["cpu", "cuda"] = "cpu",
     json: Annotated[bool, Option("--json")] = False,
 ) -> None:
@@ -72,6 +73,7 @@ def train(
         threads=threads,
         params=params,
         metric=metric,
+        scoring=scoring,
         device=device,
     )
     if json:

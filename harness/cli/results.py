@@ -72,7 +72,7 @@ def report(
         result.save_figures(figures, figure_format)
     for warning in result.warnings:
         log.warning(warning)
-    if result.partial:
+    if not result.complete:
         raise typer.Exit(1)
 
 

@@ -78,7 +78,7 @@ def run(
         log.warning(warning)
     print(result.report.render("text").rstrip())
     print(f"\nReport: {result.folder / 'report.html'}")
-    if result.problems:
+    if not result.report.complete:
         print("error: the result is incomplete.", *result.problems, sep="\n  ", file=sys.stderr)
         raise typer.Exit(1)
 

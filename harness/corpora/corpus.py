@@ -27,8 +27,15 @@ _SPLITS = {
 }
 _SECTIONED = re.compile(r"(?:wsj|synthetic)_([01][0-9]|2[0-4])[0-9]{2}", re.IGNORECASE)
 
+NO_DOCUMENT = "pair-"  # begins the stand-in document of a relation that has none
+
 MASKED = "masked text (underscores in place of words)"
 BAD_SENSE = "bad sense (under none of the four PDTB classes)"
+_FAULTS = ("empty argument", "no label", BAD_SENSE)  # unlike EntRel, nobody expects these to go
+_REPEATED = (
+    "An implicit pair has several rows, and each is scored alone (one row with its labels joined "
+    "by ';' would be scored once)"
+)
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,11 @@ def section_of(doc: str) -> int | None:
     """The section, 0 to 24, of a document named as in the PDTB."""
     match = _SECTIONED.fullmatch(doc)
     return int(match[1]) if match else None
+
+
+def named_document(doc: str) -> str:
+    """Empty for a stand-in, which a report must not count as a document."""
+    return "" if re.fullmatch(f"{NO_DOCUMENT}[0-9a-f]{{12}}", doc) else doc
 
 
 def split_named(name: str) -> str | None:
@@ -194,10 +206,12 @@ class Collector:
                 + (f" Skipped: {reasons}." if reasons else "")
                 + (" Restore the text as the corpus's own instructions say." if masked else "")
             )
+        if lost := [f"{skipped[why]:,} for {why}" for why in _FAULTS if why in skipped]:
+            self.warn(f"Rows were skipped: {'; '.join(lost)}.")
+        self._assign_ids()
         for problem, (count, first) in self._notes.items():
             self.warn(f"{problem}: {counted(count, 'case')}, first at {first}.")
 
-        self._assign_ids()
         self._rows.sort(key=lambda row: (row[0].doc, row[0].id))
         digest = hashlib.sha256()
         for r, split in self._rows:
@@ -229,4 +243,6 @@ class Collector:
                 seen[name] += 1
                 if seen[name] > 1:
                     name = f"{name}-{seen[name]}"
+                    if r.type == "implicit":
+                        self.note(_REPEATED, f"{r.doc} ({r.arg1[:30]!r})")
                 self._rows[position] = replace(r, id=name), split

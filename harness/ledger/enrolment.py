@@ -125,11 +125,11 @@ def _search(
         changes = dict(_differences(json.loads(stored["definition"]), entry.definition))
         if not changes:
             return _extend(db, stored, entry, notices)
-        edited = changes.pop("code", None)
-        listed = "; ".join(f"{name} {change}" for name, change in list(changes.items())[:3])
+        edited = changes.pop("code", None) and "model" not in changes
+        listed = "; ".join(f"{name} {change}" for name, change in list(changes.items())[:4])
         # A search that never produced a score has nothing to mix in: its fix needs no flag.
-        scored = "SELECT 1 FROM trials WHERE search = ? AND state = 'complete'"
-        if db.execute(scored, (stored["id"],)).fetchone():
+        scored = "SELECT 1 FROM trials t JOIN searches ON id = search WHERE t.state = 'complete'"
+        if db.execute(f"{scored} AND {live}", key).fetchone():
             if not (edited or replace_changed):
                 raise InputError(
                     f"the search for {entry.model!r} differs from the one in this folder: "
@@ -141,7 +141,7 @@ def _search(
     budget = entry.budget
     cursor = db.execute(
         "INSERT INTO searches (model, setting, fold, definition, info, position, standing, trials, "
-        "minutes, seeds) VALUES (?, ?, ?, ?, ?, 0, 'current', ?, ?, ?)",
+        "minutes, seeds) VALUES (?, ?, ?, ?, ?, -1, 'current', ?, ?, ?)",
         (*key, entry.fold, dumps(entry.definition), dumps(entry.info), *vars(budget).values()),
     )
     assert cursor.lastrowid is not None
@@ -180,7 +180,7 @@ def _extend(
 
 def _arrange(db: sqlite3.Connection, wanted: Sequence[int], notices: dict[str, None]) -> None:
     """Finished models that this run leaves out stay in the report; unfinished ones step aside."""
-    rows = db.execute("SELECT * FROM searches WHERE standing = 'current' ORDER BY position, id")
+    rows = db.execute("SELECT * FROM searches WHERE standing = 'current'")
     listed = set(wanted)
     others = [row for row in rows.fetchall() if row["id"] not in listed]
     unfinished = {
@@ -195,8 +195,16 @@ def _arrange(db: sqlite3.Connection, wanted: Sequence[int], notices: dict[str, N
             "WHERE model = ? AND setting = ? AND standing = 'current'",
             (model, setting),
         )
-    order = [*(row["id"] for row in others), *wanted]
-    db.executemany("UPDATE searches SET position = ? WHERE id = ?", enumerate(order))
+    # The first model is the default baseline, so a run of only some of them moves none. A new
+    # search takes the place of the one that it replaces, or else goes last.
+    if others:
+        places = db.execute(
+            "SELECT id, (SELECT max(position) FROM searches old WHERE old.model = new.model AND "
+            "old.setting = new.setting AND old.fold = new.fold) AS place FROM searches new "
+            "WHERE standing = 'current' ORDER BY place < 0, place, id"
+        )
+        wanted = [row["id"] for row in places.fetchall()]
+    db.executemany("UPDATE searches SET position = ? WHERE id = ?", enumerate(wanted))
 
 
 def _differences(old: Any, new: Any, path: str = "") -> Iterator[tuple[str, str]]:

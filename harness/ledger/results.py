@@ -14,19 +14,22 @@ from ...reports.results import (
     SettingInfo,
     Trial,
 )
+from .database import dumps
 from .snapshot import Snapshot
 
 
 def to_results(snapshot: Snapshot) -> Results:
     facts = snapshot.facts
-    models = {info["row"]["name"]: ModelInfo(**info["row"]) for info in snapshot.info.values()}
+    # One name can stand for several, if the study was changed between settings.
+    described = {dumps(info["row"]): ModelInfo(**info["row"]) for info in snapshot.info.values()}
+    models = list(described.values())
     settings = dict.fromkeys(search["setting"] for search in snapshot.searches)
-    has_baseline = any(facts["baseline"] in (row.name, row.group) for row in models.values())
+    has_baseline = any(facts["baseline"] in (row.name, row.group) for row in models)
     retested = [
         f"{model} was changed and searched again after an earlier version had been scored on the "
         "test set. If that score guided the change, this one is optimistic."
         for model in snapshot.retested
-        if model in models
+        if any(model == row.name for row in models)
     ]
     return Results(
         source=str(snapshot.folder),
@@ -39,7 +42,7 @@ def to_results(snapshot: Snapshot) -> Results:
         baseline=facts["baseline"] if has_baseline else None,
         seeds=min(search["seeds"] for search in snapshot.searches),
         partial=not snapshot.finished,
-        models=list(models.values()),
+        models=models,
         settings=[_setting(snapshot, name) for name in settings],
         searches=[_search(snapshot, search) for search in snapshot.searches],
         runs=[_run(snapshot, run) for run in snapshot.runs],

@@ -40,7 +40,7 @@ def execute(job: Job, data: TrainData, stages: Mapping[str, bytes], device: str)
         outcome = Outcome("diverged", error=str(error))
     except (torch.OutOfMemoryError, MemoryError) as error:
         outcome = Outcome("failed", error=f"{_OUT_OF_MEMORY}\n{error}")
-    except (Exception, SystemExit) as error:
+    except Exception as error:  # not SystemExit: that is how Ray ends a worker on SIGTERM
         cause = f"{type(error).__name__}: {error}"
         outcome = Outcome("failed", error=f"{cause}\n{traceback.format_exc(limit=-8)}")
     return replace(outcome, seconds=time.perf_counter() - start)

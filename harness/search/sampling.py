@@ -121,9 +121,12 @@ class Sampler:
 
     def restore(self, params: Mapping[str, Any]) -> None:
         """Take the next trial's parameters as given, and end as `ask` would have."""
-        # QMC counts its draws and CMA-ES files its state with them, so theirs are made again.
-        stateful = self._options.sampler in ("qmc", "cmaes") and self._grid is None and self._ids
-        trial = self._open(sampling=bool(stateful))
+        # These draws leave more behind than their parameters, so they are made again: QMC counts
+        # them, CMA-ES files its state, and TPE keeps the values that a condition left unused.
+        conditional = any(dimension.when for dimension in self._space.values())
+        kinds = ("qmc", "cmaes", "tpe") if conditional else ("qmc", "cmaes")
+        stateful = self._options.sampler in kinds and self._grid is None and bool(self._ids)
+        trial = self._open(sampling=stateful)
         if stateful:
             with quiet_optuna():
                 _ = trial.relative_params

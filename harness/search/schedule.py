@@ -32,8 +32,7 @@ class Schedule:
         self._waiting: list[Task] = []
         self._training: set[str] = set()
         self._broken: dict[str, Outcome] = {}  # stages whose training raised or diverged
-        self._busy: Counter[Search] = Counter()
-        self.in_flight = 0
+        self._in_flight: set[Task] = set()
         self.seconds: dict[str, float] = defaultdict(float)  # of what this process ran, by row
         self.timed: Counter[str] = Counter()
 
@@ -43,7 +42,7 @@ class Schedule:
 
     @property
     def done(self) -> bool:
-        unfinished = self.in_flight or any(task.started for task in self._waiting)
+        unfinished = self._in_flight or any(task.started for task in self._waiting)
         return not unfinished and not any(search.remaining for search in self.searches)
 
     def next(self) -> Assignment | None:
@@ -62,8 +61,9 @@ class Schedule:
         # The search that is furthest behind goes first, so that all end at about the same time
         # and ablations reach a shared stage while it is still in the cache.
         waiting = Counter(task.search for task in self._waiting)
+        taken = waiting + Counter(task.search for task in self._in_flight)
         active = [search for search in self.searches if search.remaining]
-        for search in sorted(active, key=lambda s: self._busy[s] + waiting[s] - s.remaining):
+        for search in sorted(active, key=lambda search: taken[search] - search.remaining):
             while waiting[search] < MAX_WAITING and (new := search.next_task()):
                 self._waiting.append(new)
                 if assignment := self._assign(new):
@@ -82,7 +82,7 @@ class Schedule:
             self._cache.put(assignment.stage, outcome.blob)
             task.stage_seconds += outcome.seconds
             self._waiting.insert(0, task)
-        self._cache.trim({key for waiting in self._waiting for key in waiting.keys})
+        self._cache.trim({key for t in (*self._waiting, *self._in_flight) for key in t.keys})
 
     def lose(self, assignment: Assignment, cause: str) -> None:
         """The worker or its node died. That is retried, unless the job itself seems the cause."""
@@ -96,6 +96,19 @@ class Schedule:
             f"so that fewer trials share a node, or lower batch_size.\n{cause}"
         )
         self._record(task, Outcome("failed", error=error))
+
+    def claim(self, stage: str) -> bool:
+        """Take on a stage that is not cached. Tasks that need it wait until it is settled."""
+        if stage in self._cache:
+            return False
+        self._training.add(stage)
+        return True
+
+    def settle(self, stage: str, blob: bytes | None) -> None:
+        """Without a result, a worker trains the stage and reports what goes wrong."""
+        self._training.remove(stage)
+        if blob is not None:
+            self._cache.put(stage, blob)
 
     def _assign(self, task: Task) -> Assignment | None:
         if task.search.failure and not task.started:
@@ -111,8 +124,7 @@ class Schedule:
         assignment = self._first_missing_step(task)
         self._waiting.remove(task)
         self._start(task)
-        self.in_flight += 1
-        self._busy[task.search] += 1
+        self._in_flight.add(task)
         if assignment.stage is not None:
             self._training.add(assignment.stage)
         return assignment
@@ -133,8 +145,7 @@ class Schedule:
             task.started = True
 
     def _release(self, assignment: Assignment) -> Task:
-        self.in_flight -= 1
-        self._busy[assignment.task.search] -= 1
+        self._in_flight.remove(assignment.task)
         self._training.discard(assignment.stage or "")
         return assignment.task
 

@@ -185,7 +185,8 @@ class Search:
         self._journal.close_search("failed", None)
         stopped = f"{self.planned} is stopped, because its first trials all failed"
         self.problems.append(f"{stopped}: {_first_line(self.failure)}")
-        log.error(f"{stopped}: {self.failure.rstrip()}")
+        advice = "Remove the cause, narrow its space or change search.seed, and run again."
+        log.error(f"{stopped}: {self.failure.rstrip()}\n{advice}")
 
     def _lost_seed(self, key: RunKey, state: str, error: str) -> None:
         fold = f" on fold {key.fold}" if len(self.planned.final_folds) > 1 else ""

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from ...reports.results import CorpusInfo
+from ..corpora.corpus import named_document
 from ..ledger.enrolment import FoldEntry, SearchEntry
 from ..ledger.records import Budget
 from .planning import PlannedSearch, StudyPlan, file_keys, fold_digest, implicit
@@ -12,7 +13,8 @@ from .planning import PlannedSearch, StudyPlan, file_keys, fold_digest, implicit
 def study_facts(plan: StudyPlan) -> dict[str, Any]:
     corpus = plan.corpus
     # The CoNLL release has other senses than the papers had, so their scores do not belong there.
-    edition = None if corpus.format == "conll" else corpus.pdtb_edition
+    conll = corpus.format == "conll" or (plan.task.name == "level2" and _lacks_a_sense(plan))
+    edition = None if conll else corpus.pdtb_edition
     info = CorpusInfo(corpus.name, corpus.digest, corpus.synthetic, edition, corpus.credit)
     return {
         "corpus": asdict(info),
@@ -26,6 +28,12 @@ def study_facts(plan: StudyPlan) -> dict[str, Any]:
     }
 
 
+def _lacks_a_sense(plan: StudyPlan) -> bool:
+    """As an export of the CoNLL release does."""
+    found = {label for r in plan.corpus.relations for label in plan.task.labels_of(r.senses)}
+    return len(found) < len(plan.task.labels)
+
+
 def fold_entries(plan: StudyPlan) -> list[FoldEntry]:
     return [
         FoldEntry(
@@ -33,7 +41,7 @@ def fold_entries(plan: StudyPlan) -> list[FoldEntry]:
             index,
             fold_digest(fold),
             [len(implicit(part)) for part in (fold.train, fold.dev, fold.test)],
-            [(r.id, r.doc, r.senses) for r in plan.test(setting, index)],
+            [(r.id, named_document(r.doc), r.senses) for r in plan.test(setting, index)],
         )
         for setting, folds in plan.folds.items()
         for index, fold in enumerate(folds)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...models.errors import ModelError
+from ...reports.labels import MAX_LABELS
 from ...search_spaces import Study
 from ..corpora import Corpus, Fold, Relation, Task, load_corpus, make_folds, make_task
 from ..corpora import offered_settings as corpus_settings
@@ -96,6 +97,9 @@ def make_plan(loaded: LoadedStudy) -> StudyPlan:
         raise study.origin.error(["task"], str(error)) from None
     if study.metric == "f1" and task.positive is None:
         raise study.origin.error(["metric"], "f1 is for one class against the rest; use macro_f1.")
+    if len(task.labels) > MAX_LABELS:
+        problem = f"{len(task.labels):,} labels; the limit is {MAX_LABELS}. Is the column right?"
+        raise study.origin.error(["task"], problem)
     metric = study.metric or default_metric(task)
     plan = StudyPlan(loaded.name, study, corpus, task, metric, rows, _folds(study, corpus, task))
     training = {r.id: r for folds in plan.folds.values() for fold in folds for r in fold.train}

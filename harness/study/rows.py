@@ -1,6 +1,7 @@
 """Turn each model of a study into table rows, with every name and value checked."""
 
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,10 @@ from ..training import ModelSpec, describe_model
 from .loading import LoadedStudy
 
 MAX_ROWS_PER_MODEL = 1000
+_NEVER_TUNED = {
+    "selection": "its trials would be scored on different dev relations",
+    "labelled_fraction": "more labels would simply win",
+}
 
 Fail = Callable[[str, str], SpecError]  # (parameter, problem) -> a located error
 
@@ -94,7 +99,12 @@ def make_rows(loaded: LoadedStudy) -> list[Row]:
         for key in study.shared:
             if key not in known:
                 raise study.origin.error(("shared", key), unknown("parameter", key, known))
-    return [row for name, model in models.items() for row in _rows(loaded, name, model)]
+    rows = [row for name, model in models.items() for row in _rows(loaded, name, model)]
+    name, times = Counter(row.name for row in rows).most_common(1)[0]
+    if times > 1:
+        problem = f"{times} rows would be named {name!r}. Give each its own name, with `model:`."
+        raise study.origin.error(["models"], problem)
+    return rows
 
 
 def _rows(loaded: LoadedStudy, name: str, model: ModelSpec) -> Iterator[Row]:
@@ -134,6 +144,8 @@ def _checked(model: ModelSpec, key: str, entry: Entry, folder: Path, fail: Fail)
     """`entry` with its values as the model will read them."""
     if key not in model.parameters:
         raise fail(key, unknown("parameter", key, model.parameters))
+    if key in _NEVER_TUNED and isinstance(entry, Range | Choice):
+        raise fail(key, f"cannot be tuned: {_NEVER_TUNED[key]}. Compare with {{sweep: [...]}}.")
     parameter = model.parameters[key]
 
     def accepted(value: Value) -> Any:

@@ -216,7 +216,7 @@ def _finite(value: float, what: str) -> float:
 def _as_json(value: Any, step: Step, what: str) -> dict[str, Any]:
     """Through JSON and back, so that a model sees the same values before and after storage."""
     try:
-        return dict(json.loads(json.dumps(dict(value))))
+        return dict(json.loads(json.dumps(dict(value), allow_nan=False)))
     except (TypeError, ValueError) as error:
         raise ModelError(
             f"{step.model.__name__}.{what} must give a dictionary of JSON values: {error}."

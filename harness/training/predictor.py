@@ -1,6 +1,7 @@
 """A trained model that labels new pairs, and its stored form."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -52,7 +53,7 @@ class Predictor:
     def dumps(self) -> bytes:
         spec = self._spec
         source = spec.source.digest if spec.source else None
-        return pack(self._trained, {"model": spec.name, "digest": spec.digest, "source": source})
+        return pack(self._trained, {"model": spec.name, "source": source})
 
 
 def load_predictor(
@@ -64,7 +65,7 @@ def load_predictor(
     `model` names it anew if it has moved. Otherwise, code under the folder `untrusted` is refused.
     """
     trained, stored = unpack(blob)
-    if not {"model", "digest", "source"} <= stored.keys():
+    if not {"model", "source"} <= stored.keys():
         raise ModelError("this is a cached stage, not a stored predictor.")
     name = model or stored["model"]
     target, source = locate(name)
@@ -81,12 +82,12 @@ def load_predictor(
             "run the study again."
         )
     spec = describe(name, target, source)
-    if spec.digest != stored["digest"]:
-        raise ModelError(
-            f"this predictor was trained by another version of {name}. Use the version of "
-            "discotune that trained it, or run the study again."
-        )
-    return Predictor(spec, trained, device)
+    # A model's `version` is not checked: it marks changes to training, and weights must outlive
+    # those. A parameter that was added since they were stored takes its default.
+    declared = spec.model_class().hyperparameters
+    params = {key: parameter.default for key, parameter in declared.items()}
+    setup = replace(trained.setup, params=params | dict(trained.setup.params))
+    return Predictor(spec, Trained(setup, trained.weights), device)
 
 
 def build(cls: type[Model], setup: Setup, device: str) -> Model:

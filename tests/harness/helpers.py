@@ -57,7 +57,8 @@ def plan_of(study, **overrides):
 def simulate(study, folder, *, slots=1, order=0, stop_after=None, replace=False, **overrides):
     """Run the real schedule and ledger in this process. Jobs finish in a seeded random order.
 
-    Returns the jobs that were finished. `stop_after` abandons those in flight, like a crash.
+    With `order=None` they finish as they started. Returns the jobs that were finished.
+    `stop_after` abandons those in flight, like a crash.
     """
     plan, rng, finished, busy = plan_of(study, **overrides), random.Random(order), [], []
     with writing(folder) as db:
@@ -68,7 +69,7 @@ def simulate(study, folder, *, slots=1, order=0, stop_after=None, replace=False,
                 busy.append(assignment)
             if len(finished) == stop_after or schedule.done:
                 break
-            item = busy.pop(rng.randrange(len(busy)))
+            item = busy.pop(0 if order is None else rng.randrange(len(busy)))
             schedule.finish(item, execute(item.job, item.task.data, item.cached, "cpu"))
             finished.append(item.job)
     return finished

@@ -5,6 +5,7 @@ They run on the corpus of `toy_corpus`, whose arguments state their own label an
 
 import json
 import os
+import signal
 import time
 from pathlib import Path
 
@@ -89,7 +90,8 @@ class Bowl(Model):
             raise torch.OutOfMemoryError("tried to allocate too much")
         if fault == "exit-once" and not Path(self.params["log"]).with_suffix(".died").exists():
             Path(self.params["log"]).with_suffix(".died").touch()
-            os._exit(1)
+            os.kill(os.getpid(), signal.SIGTERM)  # as when a node is drained
+            time.sleep(60)
         if fault == "exit":
             os._exit(1)
         return float("nan") if fault == "nan" else 0.0

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from discotune.reports import compare
+from discotune.reports import compare, read_predictions
 from discotune.reports.results import CorpusInfo
 
 from .synthetic import CHOSEN, SPACE, file, model_info, predictions, search, study
@@ -136,3 +136,52 @@ def test_a_fold_without_a_class_is_named_and_skipped_for_that_class():
     assert any("Some folds lack a class" in warning for warning in report.warnings)
     assert report.summary["mean"][0] == 1
     assert report.comparisons.df[0] == 1
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_flags_survive_the_combining_of_studies(order):
+    once = study({"a": 0.5}, settings={"cv": 3}, source="once")
+    once = replace(
+        once,
+        settings=[replace(once.settings[0], tuned_once=True)],
+        searches=once.searches[:1],
+        models=[model_info("a", trains_on_target_labels=False)],
+    )
+    other = study({"b": 0.7}, settings={"cv": 3}, source="other")
+    blind = replace(
+        study({"a": 0.5}, settings={"ji": 1}, source="blind"),
+        models=[model_info("a", trains_on_target_labels=False, selection="source-dev")],
+    )
+    report = compare([once, other, blind][::order], baseline="a")
+    for flag in ("tuned once", "Target labels were used", "source-dev in others"):
+        assert any(flag in warning for warning in report.warnings)
+    assert "we tuned a once, and the others anew" in report.methods
+
+
+def test_few_documents_are_flagged_in_cross_validation_too():
+    assert "Few documents" in only_warning(file(predictions(SKILLS, folds=3, documents=2)))
+
+
+def test_what_runs_noted_reaches_the_reader():
+    source = study(SKILLS)
+    notes = [{"vectors": "glove.txt", "coverage": 0.9}, {"vectors": "glove.txt", "coverage": 0.95}]
+    notes += [{"converged": False}] * 4
+    runs = [replace(run, notes=note) for run, note in zip(source.runs, notes, strict=True)]
+    report = compare([replace(source, runs=runs)])
+    assert "glove.txt, covering 90.0% to 95.0% of training tokens" in report.methods
+    assert report.warnings == ["The solver of a and b stopped before it had converged."]
+
+
+def test_folds_under_another_name_are_never_taken_for_one_split_in_silence(tmp_path):
+    def read(name):
+        table = predictions(SKILLS, folds=3).rename(columns={"fold": name})
+        table.to_csv(tmp_path / "p.csv", index=False)
+        return compare([read_predictions(tmp_path / "p.csv")])
+
+    assert list(read("fold_id").comparisons.test) == ["nadeau-bengio"]
+    assert any("ignored: 'part'" in warning for warning in read("part").warnings)
+
+
+def test_one_against_the_rest_states_its_own_rule_for_several_senses():
+    report = compare([study(SKILLS, metric="f1", positive="Temporal", scoring="first")])
+    assert "counts as Temporal if any of its gold senses" in report.methods

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ....reports.reading import Source, json_records, read_source
+from ...errors import InputError
 from ..corpus import Collector, split_in, tidy
 
 
@@ -23,10 +24,16 @@ def read(files: Sequence[Path], out: Collector) -> None:
     # repeats a training document.
     files = [f for f in files if f.name in ("relations.json", "pdtb-data.json")] or files
     files = [f for f in files if "trial" not in f.parent.name.lower()] or files
+    parts: dict[str, Path] = {}
     for file in files:
         split = split_in(file.parent.name) if len(files) > 1 else None
         if split == "test" and "blind" in file.parent.name.lower():
             split = "test2"
+        if split and parts.setdefault(split, file) != file:
+            raise InputError(
+                f"{parts[split]} and {file} are both a {split} set. Pass a folder that holds one "
+                "release, in one language."
+            )
         source = read_source(file, encoding=out.encoding, fallback="latin-1")
         for line, record in json_records(source):
             doc, kind = (_text(source, line, record, key).strip() for key in ("DocID", "Type"))

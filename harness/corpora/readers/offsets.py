@@ -56,9 +56,9 @@ def aligned_text(raw: Path, annotations: Path, anchors: Sequence[Anchor], out: C
     if departure:
         out.note(f"Offsets fit a raw file only {departure}, so it was read that way", raw.name)
     for anchor in misfits:
-        if anchor.is_connective:
-            where = f"{annotations.name}, line {anchor.line}"
-            out.note("A connective's offsets do not match a whole word (kept as it is)", where)
+        what = "A connective's" if anchor.is_connective else "An argument's"
+        where = f"{annotations.name}, line {anchor.line}"
+        out.note(f"{what} offsets do not match a whole word (kept as it is)", where)
     return text
 
 

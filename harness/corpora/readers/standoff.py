@@ -127,6 +127,13 @@ def _add_document(
             out.skip("span beyond the end of the raw text")
             out.note("Skipped a span beyond the end of its raw text", f"{doc}, line {row.line}")
             continue
+        if row.type.lower() == "explicit" and any(
+            start < to and since < end
+            for start, end in row.connective_spans
+            for since, to in row.arg1 + row.arg2
+        ):
+            problem = "An explicit connective lies inside an argument, where models see it"
+            out.note(problem, f"{doc}, line {row.line}")
         out.add(
             file,
             row.line,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ....reports import reading
 from ...errors import InputError, unknown
-from ..corpus import Collector, fingerprint, split_in, split_named, tidy
+from ..corpus import NO_DOCUMENT, Collector, fingerprint, split_in, split_named, tidy
 from ..relation import Relation
 from ..senses import standard_sense
 
@@ -131,7 +131,7 @@ def _unique_id(row: dict[str, str], ids: dict[str, tuple[Path, int]], file: Path
 
 def _own_document(row: dict[str, str]) -> str:
     """Without documents each pair is its own, which keeps its copies in one part of a split."""
-    return "pair-" + fingerprint(tidy(row["arg1"]).lower(), tidy(row["arg2"]).lower())
+    return NO_DOCUMENT + fingerprint(tidy(row["arg1"]).lower(), tidy(row["arg2"]).lower())
 
 
 def _warn_of_guesses(file: Path, frame: "pd.DataFrame", out: Collector) -> None:

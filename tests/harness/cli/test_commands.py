@@ -63,6 +63,7 @@ def test_an_incomplete_result_exits_1_and_says_why(cli, toy_data, tmp_path):
     assert "bad (official) is stopped" in result.err
     assert "good" in result.out
     assert "4 diverged" in cli("status", "out").out
+    assert cli("report", "out").code == 1
 
 
 def test_a_dry_run_prints_the_plan(cli, tmp_path):
@@ -203,6 +204,7 @@ def test_data_commands(cli):
         ("report missing.csv", "missing.csv"),
         ("report {folder} --baseline nobody", "nobody"),
         ("report {folder} --out {folder}/ledger.sqlite", "would overwrite"),
+        ("report {folder} --out .", "is a folder"),
         ("train dann --data demo --set lr", "KEY=VALUE"),
         ("train dann --data demo --set lrr=1", "Did you mean 'lr'"),
         ("predict {folder} missing.csv", "missing.csv"),

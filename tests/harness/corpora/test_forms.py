@@ -200,3 +200,10 @@ def test_a_wrong_source_or_format_names_the_nearest(tmp_path, pdtb_folder, monke
     monkeypatch.setattr("discotune.harness.corpora.loading.MAX_ENTRIES", 10)
     with pytest.raises(InputError, match="more than 10 files"):
         load_corpus(pdtb_folder)
+
+
+def test_two_conll_releases_in_one_folder_are_refused(tmp_path):
+    for name, section in [("en-train", 2), ("en-test", 23), ("zh-test", 9)]:
+        write_conll(tmp_path / f"conll16st-{name}", sample([section]))
+    with pytest.raises(InputError, match="are both a test set"):
+        load_corpus(tmp_path)

@@ -107,3 +107,10 @@ def test_pairs_keep_the_file_order_and_none_is_dropped(tmp_path):
         file.write_text(text)
         with pytest.raises(InputError, match=message):
             read_pairs(file)
+
+
+def test_lost_and_repeated_rows_give_warnings(table):
+    corpus = table("arg1,arg2,label\n" + pairs(10) + "x,y,\nx,,A\nfirst 0,second 0,B\n")
+    skipped, repeated = corpus.warnings
+    assert skipped == "Rows were skipped: 1 for empty argument; 1 for no label."
+    assert repeated.startswith("An implicit pair has several rows")

@@ -91,3 +91,22 @@ def test_missing_raw_text_and_two_corpora_are_refused(tmp_path):
     (root / "data" / "raw" / "02" / "wsj_0207").unlink()
     with pytest.raises(InputError, match="has no raw text"):
         load_corpus(root)
+
+
+def test_a_misplaced_argument_and_a_connective_inside_one_are_reported(tmp_path):
+    def row(kind, connective, arg1, arg2):
+        fields = {0: kind, 1: connective, 8: "Expansion.Conjunction", 14: arg1, 20: arg2}
+        return "|".join(fields.get(column, "") for column in range(34))
+
+    rows = [
+        row("Implicit", "", "0..3", "4..7"),
+        row("Implicit", "", "4..7", "9..15"),
+        row("Explicit", "8..11", "4..7", "8..15"),
+    ]
+    for folder, text in (("raw", "one two and six"), ("gold", "\n".join(rows))):
+        (tmp_path / folder / "00").mkdir(parents=True)
+        (tmp_path / folder / "00" / "doc").write_text(text)
+    misplaced, inside = load_corpus(tmp_path).warnings
+    assert misplaced.startswith("An argument's offsets")
+    assert misplaced.endswith("doc, line 2.")
+    assert inside.startswith("An explicit connective lies inside an argument")

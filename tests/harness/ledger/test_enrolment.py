@@ -21,7 +21,8 @@ def study(toy_data, tmp_path):
     [
         ({"models": {"bowl": toy(x={"low": 0, "high": 2})}}, "x.high was 1.0 and is now 2.0"),
         ({"models": {"bowl": toy(depth=3)}}, "fixed.depth was not set and is now 3"),
-        ({"models": {"bowl": toy("Tower")}, "metric": "macro_f1"}, "metric 'accuracy', not"),
+        ({"metric": "macro_f1"}, "metric 'accuracy', not"),
+        ({"models": {"bowl": {"model": "majority"}}}, 'model was "Bowl" and is now "majority"'),
         ({"search": {"trials": 3, "seed": 1}}, "search.seed"),
         ({"scoring": "first"}, "scoring 'any', not 'first'"),
         (
@@ -124,3 +125,20 @@ def test_a_ledger_that_cannot_be_read_says_why(study, tmp_path, damage, message)
     damage(tmp_path / "ledger.sqlite")
     with pytest.raises(InputError, match=message):
         status(tmp_path)
+
+
+def test_running_some_models_leaves_the_order_and_so_the_baseline(toy_data, tmp_path):
+    study = toy_study(toy_data, {name: toy() for name in "abc"}, trials=1)
+    simulate(study, tmp_path)
+    simulate(study, tmp_path, models=["majority", "a"], seeds=3)
+    study["models"]["a"] = toy(depth=2)
+    simulate(study, tmp_path, models=["a"], replace=True)
+    assert list(compare(tmp_path).summary.model) == ["a", "b", "c", "majority"]
+
+
+def test_a_score_on_any_fold_guards_the_whole_search(toy_data, tmp_path):
+    simulate(toy_study(toy_data, trials=1, seeds=1), tmp_path, settings=["cv"])
+    with sqlite3.connect(tmp_path / "ledger.sqlite") as db:
+        db.execute("UPDATE trials SET state = 'failed' WHERE search = 1")
+    with pytest.raises(InputError, match="--replace"):
+        simulate(toy_study(toy_data, {"bowl": toy(depth=2)}), tmp_path, settings=["cv"])

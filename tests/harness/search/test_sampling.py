@@ -103,3 +103,12 @@ def test_optuna_hears_how_each_trial_ended():
     ]
     assert heard[1].intermediate_values == {2: 0.9}
     assert phase.best().number == 0
+
+
+def test_tpe_resumes_exactly_in_a_conditional_space():
+    space = {"kind": MIXED["kind"], "x": UNIT, "y": Range(low=0, high=1, when={"kind": ["b"]})}
+    for seed in range(25):
+        options = {"startup_trials": 3, "seed": seed}
+        trials = search(space, 12, **options).trials
+        for cut in (7, 9):
+            assert search(space, 12, trials[:cut], **options).trials == trials

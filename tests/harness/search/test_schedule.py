@@ -1,5 +1,6 @@
 """The schedule's logic under chosen orders of events. tests/harness/cluster runs it on Ray."""
 
+import json
 import pickle
 from collections import Counter
 
@@ -7,7 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from discotune.harness import compare, predictions, status
+from discotune.harness import compare, export_relations, predictions, status
+from discotune.harness.corpora import load_corpus
+from discotune.harness.ledger.snapshot import Snapshot
 
 from ..helpers import essence, plan_of, read_log, simulate, toy, toy_study
 from ..toys import height
@@ -178,3 +181,40 @@ def test_cross_validation_is_tuned_on_each_fold_or_flagged(toy_data, tmp_path, t
     assert [run["fold"] for run in state["runs"]] == list(range(10))
     assert predictions(tmp_path).id.is_unique
     assert any("once" in warning for warning in compare(tmp_path).warnings) == (tune == "once")
+
+
+def test_tasks_in_flight_keep_their_stages_however_small_the_cache(toy_data, tmp_path):
+    study = toy_study(
+        toy_data, {"tower": toy("Tower")}, seeds_per_trial=2, resources={"cache_gb": 0}
+    )
+    assert len(simulate(study, tmp_path, slots=4, order=None, stop_after=99)) == 6 * 3 + 2 * 2
+    assert list((tmp_path / "cache").iterdir()) == []
+
+
+def test_with_a_vector_file_a_setting_does_not_depend_on_the_others(tmp_path):
+    words = sorted({w for r in load_corpus("demo").relations for w in f"{r.arg1} {r.arg2}".split()})
+    corpus = tmp_path / "corpus.jsonl"
+    extra = {"id": "x", "doc": "synthetic_2399", "type": "implicit", "senses": ["Temporal"]}
+    rare = json.dumps(extra | {"arg1": "rare", "arg2": "rare"})  # trained on by ji-adapt alone
+    corpus.write_text("\n".join([*export_relations("demo"), rare]))
+    lines = [f"{word} {i % 7} {i % 3}" for i, word in enumerate(words[::2])] + ["rare 900 900"]
+    (tmp_path / "v.txt").write_text("\n".join(lines) + "\n")
+    small = {"vectors": str(tmp_path / "v.txt"), "embedding_dim": 2, "hidden_size": 2}
+    study = toy_study(corpus, {"implicit-only": small | {"max_epochs": 1}}, trials=1, seeds=1)
+
+    def curves(folder, *settings):
+        simulate(study, tmp_path / folder, settings=settings)
+        return [run["curve"] for run in Snapshot(tmp_path / folder).runs]
+
+    alone = curves("grown", "ji")
+    assert curves("grown", "ji", "ji-adapt") == curves("whole", "ji", "ji-adapt")
+    assert curves("whole", "ji")[:1] == alone
+
+
+def test_labels_that_look_alike_are_reported_as_they_are(tmp_path):
+    rows = [f"a {n},b,{['01', '1.0'][n % 2]}" for n in range(100)]
+    (tmp_path / "own.csv").write_text("\n".join(["arg1,arg2,label", *rows]))
+    simulate(toy_study(tmp_path / "own.csv", {"majority": None}), tmp_path)
+    report = compare(tmp_path)
+    assert report.complete
+    assert any("no doc column" in warning for warning in report.warnings)

@@ -300,8 +300,10 @@ def test_stored_predictors_are_checked(monkeypatch):
         with pytest.raises(ModelError, match="damaged"):
             load_predictor(damaged)
     monkeypatch.setattr(Supervised, "version", 2)
-    with pytest.raises(ModelError, match="another version of implicit-only"):
-        load_predictor(blob)
+    stored, extra = storage.unpack(blob)
+    del stored.setup.params["dropout"]  # as if a later release had added it
+    older = load_predictor(storage.pack(stored, extra))
+    assert (older.probabilities([("a", "b")]) == predictor.probabilities([("a", "b")])).all()
     monkeypatch.setattr(storage, "FORMAT", 2)
     with pytest.raises(ModelError, match="stored in format 1"):
         load_predictor(blob)

@@ -1,0 +1,63 @@
+"""Store a small study in today's formats: `python -m tests.formats.freeze FOLDER`.
+
+Run it once for each new ledger or weights format, and never again for an old one.
+"""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+from discotune import harness
+from tests.harness.helpers import simulate
+
+PAIRS = [("rain fell", "we left"), ("", "prices rose , then fell")]
+SIZES = {"embedding_dim": 2, "hidden_size": 2, "discriminator_size": 2, "cbow_epochs": 1}
+FAMILIES = ["linear", "implicit-only", "adda-full", "dann", "semi-finetune", "semi-adda"]
+MODELS = ["majority", *FAMILIES, "encoder-only", "autoencoder", "seq2seq-no-memory", "seq2seq"]
+
+
+def synthetic_table():
+    words = {"Temporal": "rain fell", "Expansion": "prices rose"}
+    rows = [
+        f"{text} {n},we left {split},{label},{kind},then,{split}{n},{split}"
+        for split in ("train", "dev", "test")
+        for kind in ("explicit", "implicit")
+        for label, text in words.items()
+        for n in range(2)
+    ]
+    return "\n".join(["arg1,arg2,label,type,connective,doc,split", *rows]) + "\n"
+
+
+def observe(folder):
+    state = harness.status(folder)
+    return {
+        "trials": [[t[k] for k in ("model", "params", "state", "value")] for t in state["trials"]],
+        "predictions": harness.predictions(folder).to_numpy().tolist(),
+        "probabilities": {
+            model: harness.predict(folder, PAIRS, model=model).filter(like="p:").to_numpy().tolist()
+            for model in dict.fromkeys(run["model"] for run in state["runs"])
+        },
+    }
+
+
+def freeze(folder):
+    folder.mkdir()
+    (folder / "synthetic.csv").write_text(synthetic_table())
+    study = {
+        "data": "synthetic.csv",
+        "search": {"trials": 2, "default_spaces": False},
+        "seeds": 1,
+        "shared": SIZES | {"max_epochs": 1, "pretrain_max_epochs": 1, "min_count": 1},
+        "models": dict.fromkeys(MODELS) | {"linear": {"c": {"low": 0.1, "high": 10}}},
+    }
+    (folder / "study.yaml").write_text(json.dumps(study) + "\n")
+    simulate(folder / "study.yaml", folder)
+    (folder / "expected.json").write_text(json.dumps(observe(folder)) + "\n")
+    shutil.rmtree(folder / "cache")
+    for name in ("run.lock", "ledger.sqlite-journal"):
+        (folder / name).unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    freeze(Path(sys.argv[1]))
