@@ -166,12 +166,12 @@ def _is_number(field: bytes) -> bool:
 
 
 def _is_binary(ahead: bytes, size: int) -> bool:
-    """Whether the first vector is raw floats, whose bytes are never all printable in practice."""
+    """Whether the first vectors are raw floats, whose bytes are in practice not all printable."""
     after_word = ahead.lstrip().replace(b"\t", b" ", 1).partition(b" ")[2]
     fields = after_word.partition(b"\n")[0].split()
     if len(fields) >= min(size, 2) and all(map(_is_number, fields)):
         return False
-    return not all(32 <= byte < 127 or byte in b"\t\r\n" for byte in after_word[: 4 * size])
+    return not all(32 <= byte < 127 or byte in b"\t\r\n" for byte in after_word[: 4 * size + 60])
 
 
 def _read_text(lines: Iterator[tuple[int, bytes]], size: int, wanted: _Wanted) -> int:

@@ -3,9 +3,13 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+# Hypothesis also draws constants from whichever modules happen to be imported, so a seeded test's
+# examples would depend on the tests before it.
+providers._get_local_constants = lambda: providers._local_constants
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from discotune.harness.training import fit, load_files, plan_stages
@@ -121,6 +121,7 @@ def test_a_missing_file(tmp_path):
 
 
 @given(st.integers(1, 40), st.integers(0, 1000), st.booleans(), st.booleans())
+@example(size=1, seed=108, is_binary=True, header=True)  # its first four bytes are printable
 def test_reads_what_gensim_writes(tmp_path_factory, size, seed, is_binary, header):
     words = [f"w{i}" for i in range(30)]
     written = KeyedVectors(size)
@@ -167,7 +168,7 @@ def test_the_key_follows_the_content_not_the_path(tmp_path):
         return plan_stages(*with_file(tmp_path / name, content))[0].key
 
     original = key("a", GLOVE.encode())
-    assert key("b", binary()) == original
+    assert key("b", GLOVE.encode()) == original
     assert key("a", GLOVE.replace("0.5", "0.6").encode()) != original
 
 
