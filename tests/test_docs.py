@@ -11,6 +11,7 @@ import pytest
 
 from discotune import harness
 from tests.conftest import ROOT
+from tests.harness.helpers import simulate
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run: .+ -->\n)?```(\w*)\n((?s:.*?))```")
@@ -40,15 +41,14 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def execute(folder):
-    """Examples may rely on the README's first command having been run."""
+    """Examples may rely on a finished demo. tests/test_wheel.py runs that one on Ray."""
+    simulate("demo", folder / "runs" / "demo")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
     def execute(*command):
         options = {"cwd": folder, "env": os.environ | {"PATH": path}, "text": True}
         return subprocess.run(command, capture_output=True, **options)
 
-    demo = execute("discotune", "run", "demo")
-    assert demo.returncode == 0, demo.stderr
     return execute
 
 

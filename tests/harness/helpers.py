@@ -5,6 +5,7 @@ import random
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from discotune.harness import status
@@ -54,6 +55,13 @@ def plan_of(study, **overrides):
     return make_plan(load_study(study, Overrides(**overrides)))
 
 
+@contextmanager
+def open_schedule(plan, folder, replace=False):
+    with writing(folder) as db:
+        cache = StageCache(folder / "cache", plan.study.resources.cache_gb * 1e9)
+        yield Schedule(open_searches(db, folder, plan, replace), cache)
+
+
 def simulate(study, folder, *, slots=1, order=0, stop_after=None, replace=False, **overrides):
     """Run the real schedule and ledger in this process. Jobs finish in a seeded random order.
 
@@ -61,9 +69,7 @@ def simulate(study, folder, *, slots=1, order=0, stop_after=None, replace=False,
     `stop_after` abandons those in flight, like a crash.
     """
     plan, rng, finished, busy = plan_of(study, **overrides), random.Random(order), [], []
-    with writing(folder) as db:
-        cache = StageCache(folder / "cache", plan.study.resources.cache_gb * 1e9)
-        schedule = Schedule(open_searches(db, folder, plan, replace), cache)
+    with open_schedule(plan, folder, replace) as schedule:
         while not schedule.done:
             while len(busy) < slots and (assignment := schedule.next()):
                 busy.append(assignment)

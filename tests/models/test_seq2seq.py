@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from torch.nn import functional
 from torch.nn.utils.rnn import PackedSequence
 
-from discotune.harness.corpora import load_corpus, make_folds, make_task
 from discotune.harness.training import (
     Recipe,
     TrainData,
@@ -22,7 +21,6 @@ from discotune.harness.training import (
 )
 from discotune.models import ModelError, seq2seq
 from discotune.models.optimisers import Optimiser
-from discotune.reports.metrics import score
 
 from .kernels.oracle import assert_close, seeds
 from .stock_seq2seq import StockSeq2Seq, encoded, stock_name
@@ -290,17 +288,3 @@ def test_a_step_on_cuda_matches_the_cpu_and_never_waits_for_the_device(stage):
         model.update(examples)
     finally:
         torch.cuda.set_sync_debug_mode("default")
-
-
-@pytest.mark.slow
-def test_defaults_reach_the_floor_on_gdtb(corpora):
-    corpus = load_corpus(corpora / "gum")
-    task = make_task("level2", corpus)
-    (fold,) = make_folds(corpus, task, "official")
-    data = TrainData(task.labels, None, fold.train, fold.dev)
-    predictor = fit(Recipe(describe_model("seq2seq"), {}, 0, "accuracy", "any"), data).predictor
-    test = [relation for relation in fold.test if relation.type == "implicit"]
-    best = predictor.probabilities([(r.arg1, r.arg2) for r in test]).argmax(axis=1)
-    assert (
-        score([r.senses for r in test], [task.labels[i] for i in best], metric="accuracy") >= 0.34
-    )

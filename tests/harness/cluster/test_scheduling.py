@@ -49,6 +49,7 @@ def test_ray_gives_what_one_process_gives_though_a_worker_dies(toy_data, tmp_pat
     assert (recorded["torch"], recorded["threads"]) == (torch.__version__, "2")
 
 
+@pytest.mark.slow
 def test_a_trial_that_keeps_killing_its_worker_fails_alone(toy_data, tmp_path):
     models = {"bowl": toy(x={"choices": [0.5, 0.9]}, y=0.2, fault="exit", faulty_above=0.8)}
     study = toy_study(toy_data, models, sampler="grid", resources={"max_concurrent": 1})

@@ -1,10 +1,6 @@
-from discotune.harness.api.running import open_searches
-from discotune.harness.ledger.database import writing
-from discotune.harness.ledger.stage_cache import StageCache
 from discotune.harness.search.head_start import head_start
-from discotune.harness.search.schedule import Schedule
 
-from ..helpers import plan_of, simulate, toy, toy_study, wait_until
+from ..helpers import open_schedule, plan_of, simulate, toy, toy_study, wait_until
 
 
 def test_the_drivers_vectors_are_a_workers_and_are_trained_once(toy_data, tmp_path):
@@ -12,9 +8,7 @@ def test_the_drivers_vectors_are_a_workers_and_are_trained_once(toy_data, tmp_pa
     simulate(study, tmp_path / "worker", stop_after=1)
     (expected,) = (tmp_path / "worker" / "cache").iterdir()
     plan = plan_of(study)
-    with writing(tmp_path) as db:
-        cache = StageCache(tmp_path / "cache", 1e9)
-        schedule = Schedule(open_searches(db, tmp_path, plan, False), cache)
+    with open_schedule(plan, tmp_path) as schedule:
         deliver = head_start(plan, schedule)
         assert schedule.next() is None
         assert wait_until(lambda: deliver() or schedule.next()).job.kind == "trial"
@@ -23,7 +17,6 @@ def test_the_drivers_vectors_are_a_workers_and_are_trained_once(toy_data, tmp_pa
 
 def test_an_own_stage_is_left_to_the_workers(toy_data, tmp_path):
     plan = plan_of(toy_study(toy_data, {"tower": toy("Tower", x=0.5)}))
-    with writing(tmp_path) as db:
-        schedule = Schedule(open_searches(db, tmp_path, plan, False), StageCache(tmp_path, 1e9))
+    with open_schedule(plan, tmp_path) as schedule:
         head_start(plan, schedule)
         assert schedule.next().job.kind == "stage"

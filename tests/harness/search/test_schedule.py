@@ -12,7 +12,7 @@ from discotune.harness import compare, export_relations, predictions, status
 from discotune.harness.corpora import load_corpus
 from discotune.harness.ledger.snapshot import Snapshot
 
-from ..helpers import essence, plan_of, read_log, simulate, toy, toy_study
+from ..helpers import essence, open_schedule, plan_of, read_log, simulate, toy, toy_study
 from ..toys import height
 
 
@@ -218,3 +218,14 @@ def test_labels_that_look_alike_are_reported_as_they_are(tmp_path):
     report = compare(tmp_path)
     assert report.complete
     assert any("no doc column" in warning for warning in report.warnings)
+
+
+def test_a_lost_job_is_given_out_three_times_and_then_fails(toy_data, tmp_path):
+    with open_schedule(plan_of(toy_study(toy_data)), tmp_path) as schedule:
+        lost = []
+        for _ in range(4):
+            lost.append(schedule.next())
+            schedule.lose(lost[-1], "the node went away")
+    assert [item.task.subject.number for item in lost] == [0, 0, 0, 1]
+    first = status(tmp_path)["trials"][0]
+    assert (first["state"], first["error"].endswith("the node went away")) == ("failed", True)
