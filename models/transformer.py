@@ -134,7 +134,8 @@ def _transformers() -> Any:
         import transformers
     except ImportError:
         raise ModelError(
-            "a Hugging Face encoder needs an extra: pip install 'discotune[transformer]'."
+            "a Hugging Face encoder needs an extra. In discotune's checkout, run "
+            "pip install '.[transformer]'."
         ) from None
     return transformers
 
