@@ -172,5 +172,5 @@ def test_clear_errors(tmp_path, monkeypatch):
     with pytest.raises(ModelError, match=r"lacks 16 of its weights, such as encoder\.layer\.1"):
         read_checkpoint(str(tmp_path), [])
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(ModelError, match=r"pip install 'discotune\[transformer\]'"):
+    with pytest.raises(ModelError, match=r"pip install '\.\[transformer\]'"):
         read_checkpoint(MINILM, [])
