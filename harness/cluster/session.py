@@ -7,7 +7,7 @@ import signal
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest.mock import patch
 
@@ -16,6 +16,7 @@ from ray._private import node, ray_constants, utils
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from ..errors import InputError
+from .watchdog import watchdog
 
 
 def cluster_address(address: str | None) -> str | None:
@@ -40,11 +41,14 @@ def ray_session(address: str | None = None, **local_options: Any) -> Iterator[No
         yield
         return
     address = cluster_address(address)
-    with _private_environment() if address is None else nullcontext():
+    with ExitStack() as stack:
         try:
             with warnings.catch_warnings(action="ignore"):
                 if address is None:
+                    stack.enter_context(_private_environment())
+                    started = stack.enter_context(watchdog())
                     _start_local(local_options)
+                    started()
                 else:
                     _join(address)
             yield

@@ -63,7 +63,7 @@ def stop_once(command, out, number, rng):
             else:
                 driver.send_signal(number)
             assert driver.wait(120) == EXITS[number]
-            wait_until(lambda: not any(map(alive, family)) and not survivors(driver.pid), 90)
+            wait_until(lambda: not any(map(alive, family)) and not survivors(driver.pid), 30)
             assert "Traceback" not in driver.stderr.read()
         finally:
             driver.kill()
