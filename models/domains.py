@@ -20,6 +20,6 @@ def supervised_needs(params: Params) -> Needs:
     domain = params["domain"]
     return Needs(
         explicit=domain != "implicit",
-        implicit=0.0 if domain == "explicit" else params.get("labelled_fraction", 1.0),
+        implicit=0.0 if domain == "explicit" else params["labelled_fraction"],
         selection=params["selection"],
     )

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .base import Example, Model, Needs, Pair, Setup, Trained, TrainingSet
-from .domains import DOMAIN, SELECTION, supervised_needs
+from .domains import DOMAIN, LABELLED_FRACTION, SELECTION, supervised_needs
 from .parameters import Parameter, Params
 from .text import tokenise
 
@@ -25,6 +25,7 @@ class Linear(Model):
         "min_count": Parameter(2, "Drop n-grams found in fewer training arguments.", low=1),
         "balanced": Parameter(False, "Weight each class by the inverse of its frequency."),
         "domain": DOMAIN,
+        "labelled_fraction": LABELLED_FRACTION,
         "selection": SELECTION,
     }
     deterministic = True

@@ -63,7 +63,7 @@ class Row:
             registered=self.model.name,
             group=self.group,
             sweep=dict(self.sweep),
-            deterministic=self.model.deterministic,
+            deterministic=all(map(self.model.deterministic, variations)),
             trains_on_target_labels=any(map(self.model.trains_on_target_labels, variations)),
             selection="source-dev" if rules == {"source-dev"} else "target-dev",
         )

@@ -108,7 +108,8 @@ def check_model(
         cached: dict[str, bytes] = {}
         for index, stage in enumerate(plan_stages(recipe, data)[:-1]):
             cached[stage.key] = fit(recipe, data, cached=cached, until=index).stage_blob()
-        again = fit(replace(recipe, seed=int(spec.deterministic)), data, cached=cached)
+        seed = int(spec.deterministic(recipe.params))
+        again = fit(replace(recipe, seed=seed), data, cached=cached)
         require(
             again.curve == first.curve and np.array_equal(predict(again.predictor), expected),
             "gives other results when trained again. Draw random numbers only from `rng`, torch, "

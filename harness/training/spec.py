@@ -35,7 +35,6 @@ class ModelSpec:
     parameters: Mapping[str, ParameterInfo] = field(repr=False)
     space: Mapping[str, Any] = field(repr=False)
     digest: str = ""
-    deterministic: bool = False
 
     def resolve(self, overrides: Mapping[str, Any]) -> dict[str, Any]:
         """Every parameter, validated."""
@@ -48,6 +47,10 @@ class ModelSpec:
             key: checked(self.name, key, declared[key], overrides.get(key, info.default))
             for key, info in self.parameters.items()
         }
+
+    def deterministic(self, params: Mapping[str, Any]) -> bool:
+        """Never with a share of the labels, which the seed draws."""
+        return not any(step.seeded for step in self.steps(params))
 
     def trains_on_target_labels(self, params: Mapping[str, Any]) -> bool:
         return any(step.needs.implicit > 0 for step in self.steps(params))
@@ -114,12 +117,8 @@ def describe(name: str, target: str, source: Source | None) -> ModelSpec:
     }
     summary = entry.summary if entry else (model.__doc__ or "").strip().partition("\n")[0]
     spec = ModelSpec(name, target, source, dict(fixed), summary, parameters, dict(model.space))
-    steps = spec.steps({})
-    return replace(
-        spec,
-        digest=digest_of([spec.code_of(step.model) for step in steps], spec.fixed),
-        deterministic=not any(step.seeded for step in steps),
-    )
+    code = [spec.code_of(step.model) for step in spec.steps({})]
+    return replace(spec, digest=digest_of(code, spec.fixed))
 
 
 def _find_class(target: str, source: Source | None) -> type[Model]:

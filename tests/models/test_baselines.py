@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from tests.models.small import DATA, PAIRS, trained
+from tests.models.small import DATA, PAIRS, started, trained
 
 
 def keeping(*labels):
@@ -31,7 +31,8 @@ def test_linear_is_scikit_learns_pipeline(labels, domain, balanced, max_ngram):
     skewed = [r for i, r in enumerate(data.train) if r.senses != ("Cause",) or i < 40]
     data = replace(data, train=[replace(r, arg1=f"{r.arg1} the the") for r in skewed])
     options = {"domain": domain, "balanced": balanced, "max_ngram": max_ngram}
-    ours = trained("linear", data, c=3.0, **options).predictor.probabilities(PAIRS)
+    result = trained("linear", data, c=3.0, labelled_fraction=1, **options)
+    ours = result.predictor.probabilities(PAIRS)
 
     train = [r for r in data.train if domain in (r.type, "both")]
     grams = TfidfVectorizer(token_pattern=r"\S+", ngram_range=(1, max_ngram)).build_analyzer()
@@ -54,8 +55,15 @@ def test_linear_is_scikit_learns_pipeline(labels, domain, balanced, max_ngram):
     np.testing.assert_allclose(ours, expected, atol=1e-6)
 
 
+def test_linear_learns_from_the_share_that_the_semi_supervised_models_get():
+    ours, theirs = (started(name, labelled_fraction=0.3)[1] for name in ("linear", "semi-baseline"))
+    assert len(ours.labelled) == 18
+    assert ours.labelled == theirs.labelled
+
+
 def test_linear_with_one_class_or_no_feature():
     only = trained("linear", keeping("Contrast")).predictor.probabilities(PAIRS[:1])
     assert only.tolist() == [[0, 1, 0]]
-    featureless = trained("linear", keeping("Cause", "Sequence"), min_count=1000).predictor
+    two = keeping("Cause", "Sequence")
+    featureless = trained("linear", two, min_count=1000, labelled_fraction=1).predictor
     assert featureless.probabilities(PAIRS[:1])[0] == pytest.approx([0.5, 0, 0.5])

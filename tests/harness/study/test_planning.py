@@ -52,6 +52,12 @@ def test_a_sweep_makes_rows_and_is_not_tuned(toy_data):
     ]
 
 
+def test_a_row_is_deterministic_only_with_all_the_labels():
+    models = {"linear": {"labelled_fraction": {"sweep": [0.5, 1]}}}
+    rows = plan_of({"data": "demo", "models": models}).rows
+    assert [row.info().deterministic for row in rows] == [False, True]
+
+
 def test_paths_are_relative_to_the_study_file(tmp_path, toy_data, monkeypatch):
     (tmp_path / "in").mkdir()
     (tmp_path / "in" / "mine.csv").write_bytes(toy_data.read_bytes())
