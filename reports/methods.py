@@ -90,6 +90,7 @@ def _tuning(analysis: Analysis) -> Iterator[str]:
     for plan, models in plans.items():
         yield f"We tuned {listed(models)} on dev data, {plan}."
     if plans:
+        yield from _staged(sources.searches)
         for info in sources.settings.values():
             if info and len(info.folds) > 1:
                 yield _folds_tuned(info, sources.searches)
@@ -112,6 +113,18 @@ def _tuning(analysis: Analysis) -> Iterator[str]:
         yield f"For {listed(names)}, {data} dev data chose epochs and parameters ({rule})."
     yield from _seeds(analysis)
     yield from _vectors(sources.runs)
+
+
+def _staged(searches: list[Search]) -> Iterator[str]:
+    staged: dict[int, dict[str, None]] = defaultdict(dict)
+    for search in searches:
+        if early := sum(trial.pretraining for trial in search.trials):
+            staged[early][search.model] = None
+    for early, models in staged.items():
+        yield (
+            f"For {listed(models)}, the search was staged: {count(early, 'trial')} of that budget "
+            "tuned pre-training alone, and the rest tuned the last stage on top of that winner."
+        )
 
 
 def _folds_tuned(info: SettingInfo, searches: list[Search]) -> str:

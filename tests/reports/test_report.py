@@ -224,6 +224,15 @@ def test_methods_give_spaces_budgets_choices_seeds_compute_and_tests():
         "We also report Welch's t test",
     ]:
         assert words in text
+    assert "staged" not in text
+
+
+def test_methods_say_which_searches_were_staged():
+    source = study(SKILLS)
+    plain, staged = source.searches
+    trials = [replace(trial, pretraining=trial.number < 3) for trial in staged.trials]
+    source = replace(source, searches=[plain, replace(staged, trials=trials)])
+    assert "For b, the search was staged: 3 trials of that budget" in compare([source]).methods
 
 
 @pytest.mark.parametrize(
