@@ -50,9 +50,8 @@ class BiLstmEncoder(nn.Module):
         return features
 
     def _ids(self, texts: Sequence[str]) -> Ragged:
-        ids = [self.vocabulary.encode(text)[: self.max_length] for text in texts]
-        values = send(np.concatenate(ids), self.network.embedding.weight.device)
-        return Ragged(values, np.fromiter(map(len, ids), np.int64, len(ids)))
+        ids = (self.vocabulary.encode(text)[: self.max_length] for text in texts)
+        return Ragged.from_lists(ids, self.network.embedding.weight.device)
 
 
 class Classifier(Model):

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from .kernels import Ragged, RaggedLSTM
-from .kernels.inner_attention import attention_pool, attention_weights
+from .kernels.inner_attention import attention_pool
 from .kernels.ragged import send
 
 
@@ -37,15 +37,9 @@ class PairEncoder(nn.Module):
 
     def forward(self, arg1: Ragged, arg2: Ragged) -> Tensor:
         """Token ids of the two arguments -> [batch, output_size], 200 at the paper's size."""
-        h = self._states(Ragged.cat([arg1, arg2]))  # [tokens, width]
+        tokens = Ragged.cat([arg1, arg2])
+        h, _ = self.lstm.over_tokens(tokens, self.embedding, dropout=self.dropout)
         pooled = attention_pool(h, self.w_w.weight, self.w_w.bias, self.u_w)  # [2 batch, width]
         # The alphas add up to one, so W_c and b_c can act once on the sum instead of on each token.
         arguments = self.w_c(pooled) * send(h.lengths > 0, pooled.device).unsqueeze(1)
         return torch.cat(arguments.split([len(arg1), len(arg2)]), dim=1)
-
-    def attention(self, arguments: Ragged) -> Ragged:
-        """Token ids -> each token's alpha."""
-        return attention_weights(self._states(arguments), self.w_w.weight, self.w_w.bias, self.u_w)
-
-    def _states(self, tokens: Ragged) -> Ragged:
-        return self.lstm.over_tokens(tokens, self.embedding, dropout=self.dropout)[0]

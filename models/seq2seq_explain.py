@@ -11,7 +11,7 @@ from .base import Pair
 from .kernels import Ragged
 from .kernels.global_attention import attention_weights
 from .kernels.lstm import State
-from .seq2seq_text import MARKERS, ragged
+from .seq2seq_text import MARKERS
 from .text import Vocabulary
 
 if TYPE_CHECKING:
@@ -66,10 +66,11 @@ def _connectives(model: Seq2Seq, arg1: str, h_e: Ragged, state: State) -> list[d
     names = list(known)[:CANDIDATES]
     if not names:
         return []
-    prefix = ragged([np.append(text.start, text.encode(arg1))], device)
+    prefix = Ragged.from_lists([np.append(text.start, text.encode(arg1))], device)
     h, c = (part.repeat(1, len(names), 1) for part in network.decode(prefix, state)[1])
-    inputs = ragged([np.append(text.open, text.encode(name)) for name in names], device)
-    targets = ragged([np.append(text.encode(name), text.close) for name in names], device)
+    encoded = [text.encode(name) for name in names]
+    inputs = Ragged.from_lists([np.append(text.open, ids) for ids in encoded], device)
+    targets = Ragged.from_lists([np.append(ids, text.close) for ids in encoded], device)
 
     h_d = network.decode(inputs, (h, c))[0].values
     predictive = network.attend(Ragged(h_d, np.array([len(h_d)])), h_e)  # one source for all

@@ -48,7 +48,8 @@ class Sequencer:
         return list(tokenise(text)[: self.max_length]) or [Vocabulary.RESERVED[Vocabulary.UNKNOWN]]
 
     def source(self, pairs: Sequence[Pair], device: torch.device) -> Ragged:
-        return ragged([np.concatenate([self.encode(a), self.encode(b)]) for a, b in pairs], device)
+        joined = (np.concatenate([self.encode(a), self.encode(b)]) for a, b in pairs)
+        return Ragged.from_lists(joined, device)
 
     def batch(
         self,
@@ -71,7 +72,7 @@ class Sequencer:
         shares = np.concatenate([mask / (mask.sum() * len(pairs)) for mask in known])
         return Sequences(
             self.source(pairs, device),
-            ragged(inputs, device),
+            Ragged.from_lists(inputs, device),
             send(np.concatenate(targets), device),
             send(shares.astype(np.float32), device),
         )
@@ -88,8 +89,3 @@ class Sequencer:
             else:
                 fed = wanted
         return np.array([self.open, *fed, self.close]), np.array([self.open, *wanted, self.close])
-
-
-def ragged(sequences: Sequence[Indices], device: torch.device) -> Ragged:
-    lengths = np.array([len(sequence) for sequence in sequences], np.int64)
-    return Ragged(send(np.concatenate(sequences), device), lengths)

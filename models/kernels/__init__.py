@@ -2,8 +2,7 @@
 
 Batches are `Ragged`: flat values and their lengths, never padding.
 
-    corpus = Ragged.from_lists([[4, 9, 2], [], [7]])     # tokenise once
-    batch = corpus.select([2, 0])                        # then cut mini-batches
+    batch = Ragged.from_lists([[4, 9, 2], [], [7]])
     lstm = RaggedLSTM(100, 100, bidirectional=True)
     outputs, (h, c) = lstm.over_tokens(batch, embedding, dropout=0.5)
     outputs, (h, c) = lstm(batch.like(vectors), state=(h, c))

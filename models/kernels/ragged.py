@@ -13,10 +13,10 @@ from torch import Tensor
 Indices = NDArray[np.int64]
 
 
-def send(array: NDArray[np.generic], device: torch.device) -> Tensor:
+def send(array: NDArray[np.generic], device: torch.device | str) -> Tensor:
     """A host array as a tensor on `device`, without waiting for the device's queued work."""
     tensor = torch.from_numpy(array)
-    if device.type == "cuda":
+    if torch.device(device).type == "cuda":
         return tensor.pin_memory().to(device, non_blocking=True)
     return tensor.to(device)
 
@@ -42,11 +42,13 @@ class Ragged:
         object.__setattr__(self, "lengths", lengths)
 
     @classmethod
-    def from_lists(cls, sequences: Iterable[Sequence[int] | Indices]) -> Ragged:
+    def from_lists(
+        cls, sequences: Iterable[Sequence[int] | Indices], device: torch.device | str = "cpu"
+    ) -> Ragged:
         """Token ids from one list or array per sequence."""
         arrays = [np.asarray(sequence, dtype=np.int64) for sequence in sequences]
         values = np.concatenate(arrays) if arrays else np.empty(0, np.int64)
-        return cls(torch.from_numpy(values), np.array([len(array) for array in arrays], np.int64))
+        return cls(send(values, device), np.array([len(array) for array in arrays], np.int64))
 
     @classmethod
     def cat(cls, batches: Sequence[Ragged]) -> Ragged:
@@ -77,17 +79,6 @@ class Ragged:
     def like(self, values: Tensor) -> Ragged:
         """Other values, one per token, in the same sequences."""
         return Ragged(values, self.lengths)
-
-    def to(self, device: torch.device | str) -> Ragged:
-        return self.like(self.values.to(device))
-
-    def select(self, rows: Sequence[int] | Indices | slice) -> Ragged:
-        """The sequences at `rows`: a mini-batch out of a whole tokenised corpus."""
-        chosen = rows if isinstance(rows, slice) else np.asarray(rows, dtype=np.int64)
-        lengths = self.lengths[chosen]
-        shifts = self.starts[chosen] - (np.cumsum(lengths) - lengths)
-        tokens = np.arange(lengths.sum()) + np.repeat(shifts, lengths)
-        return Ragged(self.values.index_select(0, send(tokens, self.values.device)), lengths)
 
     def split(self) -> tuple[Tensor, ...]:
         """One tensor per sequence."""

@@ -10,11 +10,11 @@ import torch
 from discotune.harness.corpora import Relation, load_corpus, make_folds, make_task
 from discotune.harness.training import TrainData
 from discotune.models.base import shuffled
+from discotune.models.kernels import Ragged
 from discotune.models.kernels.global_attention import global_attention, global_attention_reference
 from discotune.models.kernels.k_max import k_max_mean, k_max_mean_reference
 from discotune.models.kernels.memory_read import read_memory, read_memory_reference
 from discotune.models.kernels.vocabulary_loss import vocabulary_loss, vocabulary_loss_reference
-from discotune.models.seq2seq_text import ragged
 from tests.conftest import ROOT
 from tests.models.stock_seq2seq import StockSeq2Seq, encoded, pad
 from tests.models.tiny_seq2seq import started
@@ -113,7 +113,7 @@ def source(trainee, scale):
     drawn = next(shuffled(examples, size * scale.length, np.random.default_rng(0)))
     pairs = model.text.source([e.pair for e in drawn], torch.device("cpu")).split()
     joined = [torch.cat(pairs[row::size]).numpy() for row in range(size)]
-    return ragged(joined, torch.device("cpu"))
+    return Ragged.from_lists(joined)
 
 
 def states(source):

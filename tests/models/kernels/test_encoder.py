@@ -23,7 +23,7 @@ def make_encoder(seed=0, trainable=False, **options):
 
 
 def encode(encoder, batch, device="cpu"):
-    return encoder(*(Ragged.from_lists(side).to(device) for side in zip(*batch, strict=True)))
+    return encoder(*(Ragged.from_lists(side, device) for side in zip(*batch, strict=True)))
 
 
 def trained(module):
@@ -63,12 +63,6 @@ def test_dropout_acts_in_training_only():
     plain, noisy = make_encoder(), make_encoder(dropout=0.5)
     assert not torch.allclose(encode(noisy, BATCH), encode(plain, BATCH))
     assert torch.equal(encode(noisy.eval(), BATCH), encode(plain, BATCH))
-
-
-def test_attention_gives_the_weights_that_forward_uses():
-    encoder, tokens = make_encoder(), Ragged.from_lists([[1, 2, 3, 2]])
-    z = encoder.w_c(encoder.lstm.stock(encoder.embedding(tokens.values))[0])
-    assert_close(encoder.attention(tokens).values @ z, encoder(tokens, tokens)[0, :100])
 
 
 def test_training_never_steps_through_nn_lstm_on_a_cpu(monkeypatch):
@@ -113,7 +107,7 @@ def test_accelerator_path_reads_nothing_back_from_the_device():
 def test_cuda_matches_the_cpu_without_synchronising():
     encoder = make_encoder(trainable=True)
     on_gpu = copy.deepcopy(encoder).cuda()
-    sides = [Ragged.from_lists(side).to("cuda") for side in zip(*BATCH, strict=True)]
+    sides = [Ragged.from_lists(side, "cuda") for side in zip(*BATCH, strict=True)]
     torch.cuda.set_sync_debug_mode("error")
     try:
         features = on_gpu(*sides)

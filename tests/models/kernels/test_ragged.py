@@ -13,13 +13,10 @@ def as_lists(batch):
     return [part.tolist() for part in batch.split()]
 
 
-@given(sequences.filter(len), st.data())
-def test_select_and_cat_act_as_they_do_on_lists(lists, data):
-    rows = data.draw(st.lists(st.integers(-len(lists), len(lists) - 1), min_size=1))
-    batch, chosen = Ragged.from_lists(lists), [lists[row] for row in rows]
-    assert as_lists(batch.select(rows)) == chosen
-    assert as_lists(batch.select(slice(0, None, 2))) == lists[::2]
-    assert as_lists(Ragged.cat([batch, batch.select(rows), batch.select([])])) == lists + chosen
+@given(sequences, sequences)
+def test_cat_acts_as_it_does_on_lists(first, second):
+    joined = Ragged.cat([Ragged.from_lists(first), Ragged.from_lists(second)])
+    assert as_lists(joined) == first + second
 
 
 @given(sequences)
