@@ -47,19 +47,23 @@ def baseline_rows(models: Mapping[str, ModelInfo], baseline: str) -> list[str]:
     return [name for name, info in models.items() if info.group == baseline]
 
 
+def meets(models: Mapping[str, ModelInfo], baseline: str, name: str, base: str) -> bool:
+    """Whether `base` is that row's baseline. A swept one meets each row at the same swept value."""
+    if base not in baseline_rows(models, baseline):
+        return False
+    return base == baseline or models[base].sweep.items() <= models[name].sweep.items()
+
+
 def choose_pairs(
     setting: Setting, models: Mapping[str, ModelInfo], baseline: str, all_pairs: bool
 ) -> list[tuple[str, str]]:
-    """(model, baseline) pairs. A swept baseline meets each row at the same swept value."""
+    """(model, baseline) pairs."""
     bases = [name for name in baseline_rows(models, baseline) if name in setting.entries]
     others = [name for name in setting.entries if name not in bases]
     if all_pairs:
         return [(later, earlier) for earlier, later in combinations(bases + others, 2)]
     return [
-        (name, base)
-        for name in others
-        for base in bases
-        if base == baseline or models[base].sweep.items() <= models[name].sweep.items()
+        (name, base) for name in others for base in bases if meets(models, baseline, name, base)
     ]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from .analysis import Analysis
-from .comparisons import Comparison, baseline_rows
+from .comparisons import Comparison, meets
 from .published import REFERENCES, Published
 from .setting import Setting
 from .significance import TESTS
@@ -49,17 +49,10 @@ def _heading(setting: Setting) -> str:
 
 def _marks(analysis: Analysis) -> dict[tuple[str, str], str]:
     models, baseline = analysis.sources.models, analysis.baseline or ""
-    bases = baseline_rows(models, baseline)
     return {
         (row.setting, row.model): f" {MARKS[row.verdict]}"
         for row in analysis.comparisons
-        if row.verdict in MARKS
-        and row.baseline in bases
-        # Among all pairs, a row also meets the baseline at other swept values.
-        and (
-            row.baseline == baseline
-            or models[row.baseline].sweep.items() <= models[row.model].sweep.items()
-        )
+        if row.verdict in MARKS and meets(models, baseline, row.model, row.baseline)
     }
 
 

@@ -1,7 +1,7 @@
 """The study schema, and the built-in spaces and studies. Internal: the public API is the YAML."""
 
 from .builtin import builtin_studies, default_space, study_template
-from .document import Origin, parse_yaml, scalar
+from .document import Origin, parse_yaml
 from .errors import SpecError
 from .space import Choice, Dimension, Entry, Range, Sweep, Value, read_entries
 from .study import CustomSetting, ModelEntry, Resources, SearchOptions, Study, read_study
@@ -25,6 +25,5 @@ __all__ = [
     "parse_yaml",
     "read_entries",
     "read_study",
-    "scalar",
     "study_template",
 ]

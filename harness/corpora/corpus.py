@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ...reports.wording import count
 from ..errors import InputError, unknown
 from .relation import Relation
 from .senses import edition_of, standard_sense
@@ -97,10 +98,6 @@ def fingerprint(*texts: str) -> str:
     return hashlib.blake2b("\0".join(texts).encode(), digest_size=6).hexdigest()
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def is_masked(text: str) -> bool:
     return "_" in text and not text.strip("_ \n\r\t\ufeff")
 
@@ -127,8 +124,8 @@ class Collector:
 
     def note(self, problem: str, where: str) -> None:
         """Count one case of a problem. All its cases become one warning, which shows the first."""
-        count, first = self._notes.get(problem, (0, where))
-        self._notes[problem] = count + 1, first
+        cases, first = self._notes.get(problem, (0, where))
+        self._notes[problem] = cases + 1, first
 
     def claim(self, doc: str, path: Path) -> None:
         """Refuse a second file for one document, whose relations would be counted twice."""
@@ -196,11 +193,11 @@ class Collector:
         skipped = dict(sorted(self._skipped.items()))
         if masked := skipped.get(MASKED):
             self.warn(
-                f"Skipped {counted(masked, 'relation')} whose text the publisher masked with "
+                f"Skipped {count(masked, 'relation')} whose text the publisher masked with "
                 "underscores. The corpus's own instructions say how to restore it."
             )
         if not self._rows:
-            reasons = "; ".join(f"{count:,} for {reason}" for reason, count in skipped.items())
+            reasons = "; ".join(f"{n:,} for {reason}" for reason, n in skipped.items())
             raise InputError(
                 f"{name} has no usable relation."
                 + (f" Skipped: {reasons}." if reasons else "")
@@ -209,8 +206,8 @@ class Collector:
         if lost := [f"{skipped[why]:,} for {why}" for why in _FAULTS if why in skipped]:
             self.warn(f"Rows were skipped: {'; '.join(lost)}.")
         self._assign_ids()
-        for problem, (count, first) in self._notes.items():
-            self.warn(f"{problem}: {counted(count, 'case')}, first at {first}.")
+        for problem, (cases, first) in self._notes.items():
+            self.warn(f"{problem}: {count(cases, 'case')}, first at {first}.")
 
         self._rows.sort(key=lambda row: (row[0].doc, row[0].id))
         digest = hashlib.sha256()

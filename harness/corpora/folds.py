@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
+from ...reports.wording import count
 from ..errors import InputError
-from .corpus import Corpus, counted
+from .corpus import Corpus
 from .relation import Relation
 from .settings import PARTS, SETTINGS, Split, listed_split, named_splits
 from .tasks import Task
@@ -118,17 +119,17 @@ def _leaks(
     for part, relations in (("train", train), ("dev", dev)):
         twins = {pair: r for r in relations if (pair := _pair(r)) in tested}
         if twins:
-            count = sum(len(tested[pair]) for pair in twins)
+            leaked = sum(len(tested[pair]) for pair in twins)
             pair, twin = next(iter(twins.items()))
             yield (
                 f"the same argument pair is in {part} and test for "
-                f"{counted(count, 'test relation')} (such as {tested[pair][0].id} and {twin.id}), "
+                f"{count(leaked, 'test relation')} (such as {tested[pair][0].id} and {twin.id}), "
                 "which can inflate scores."
             )
     # A document made of one pair, as in a table without documents, was reported just above.
     shared = {r.doc for r in scored} & {r.doc for r in train if _pair(r) not in tested}
     if shared:
-        yield f"train and test share {counted(len(shared), 'document')} (such as {min(shared)})."
+        yield f"train and test share {count(len(shared), 'document')} (such as {min(shared)})."
 
 
 def _pair(relation: Relation) -> tuple[str, str]:

@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from .corpus import Corpus, counted
+from ...reports.wording import count
+from .corpus import Corpus
 from .folds import Fold, apply_splits, is_untyped, what_is_missing
 from .loading import load_corpus
 from .published import Check, published_checks
@@ -74,8 +75,8 @@ class DataStats:
     def render(self) -> str:
         """The same as plain text, warnings included."""
         data = self.to_json()
-        types = ", ".join(f"{count:,} {kind}" for kind, count in data["types"].items())
-        documents = counted(data["documents"], "document")
+        types = ", ".join(f"{n:,} {kind}" for kind, n in data["types"].items())
+        documents = count(data["documents"], "document")
         blocks = [f"{data['corpus']} ({data['format']}): {types} in {documents}"]
         if self.corpus.credit:
             blocks[0] += f"\n{self.corpus.credit}"
@@ -88,7 +89,7 @@ class DataStats:
             blocks.append(self._counts_table(data))
         for title, key in (("Skipped on reading", "skipped"), ("Read but not used", "unused")):
             if data[key]:
-                lines = [f"  {count:>7,}  {reason}" for reason, count in data[key].items()]
+                lines = [f"  {n:>7,}  {reason}" for reason, n in data[key].items()]
                 blocks.append("\n".join([f"{title}:", *lines]))
         if self.published:
             blocks.append(self._published_table())
@@ -142,7 +143,7 @@ class DataStats:
             )
         lines = [_aligned(rows, numbers=range(1, len(cells) + 1))]
         if (hidden := len(self.task.labels) - _MOST_LABELS_SHOWN) > 0:
-            lines.append(f"  and {counted(hidden, 'more label')}, which the JSON lists")
+            lines.append(f"  and {count(hidden, 'more label')}, which the JSON lists")
         if any(sum(classes[p][k].values()) > splits[p][k] for p, k in cells):
             lines.append("A relation with two labels counts under both.")
         return "\n".join(lines)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ...reports.wording import count
 from ...search_spaces import Choice, Dimension
 from ..cluster.slots import Node, lay_out
 from .planning import StudyPlan
@@ -33,7 +34,7 @@ def overview(
     trials, runs = sum(s.trials for s in searches), sum(s.runs for s in searches)
     finished = sum(search.finished for search in searches)
     slots = None if nodes is None else lay_out(nodes, resources, trials + runs).slots
-    settings = (f"{name} ({_count(len(folds), 'fold')})" for name, folds in plan.folds.items())
+    settings = (f"{name} ({count(len(folds), 'fold')})" for name, folds in plan.folds.items())
     timed = f", {options.minutes:g} minutes a search" if options.minutes else ""
     lines = [
         f"Corpus    {plan.corpus.name}{' (synthetic)' if plan.corpus.synthetic else ''}",
@@ -48,7 +49,7 @@ def overview(
         lines += [f"{row.name}: {counts}", *describe_space(row.space)]
     lines += ["", f"In all: {_work(trials, runs, bool(timed))}; {finished} already done."]
     if slots is not None:
-        each = f"{_count(resources.cpus_per_trial, 'CPU')} and {resources.gpus_per_trial:g} GPUs"
+        each = f"{count(resources.cpus_per_trial, 'CPU')} and {resources.gpus_per_trial:g} GPUs"
         lines.append(f"Slots: {slots}, each of {each}.")
     return Overview(trials, runs, finished, slots, "\n".join(lines))
 
@@ -67,8 +68,4 @@ def describe_space(space: Mapping[str, Dimension]) -> list[str]:
 
 
 def _work(trials: int, runs: int, timed: bool) -> str:
-    return f"{'about ' if timed else ''}{_count(trials, 'trial')}, {_count(runs, 'final run')}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{'about ' if timed else ''}{count(trials, 'trial')}, {count(runs, 'final run')}"
