@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from ... import harness
+from ..imports import permanent_imports
 from .output import print_json, print_table
 
 log = logging.getLogger("discotune")
@@ -52,7 +53,9 @@ def run(
 ) -> None:
     """Tune, rerun the winners on fresh seeds, and compare. Repeat it to resume or extend."""
     try:
-        result = harness.run(
+        with permanent_imports():
+            run_study = harness.run
+        result = run_study(
             study,
             data=data,
             out=out,

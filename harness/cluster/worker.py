@@ -10,6 +10,7 @@ from typing import Any
 import ray
 from ray import tune
 
+from ..imports import permanent_imports
 from ..provenance import environment, software
 
 IDLE_POLL_SECONDS = 0.05
@@ -73,10 +74,11 @@ def _claim_hardware(cpus: int, gpu_share: float) -> str:
     if not gpu_share:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
-    import torch
+    with permanent_imports():
+        import torch
 
-    from ..search import jobs  # noqa: F401 (loaded now, so that no trial is charged for it)
-    from ..threads import limited_threads
+        from ..search import jobs  # noqa: F401 (loaded now, so that no trial is charged for it)
+        from ..threads import limited_threads
 
     _FOR_LIFE.enter_context(limited_threads(cpus))
     if not gpu_share or not torch.cuda.is_available():
