@@ -14,6 +14,8 @@ models:
   linear:
   implicit-only: {lr: *rate}
   linear-explicit: {model: linear, domain: explicit}
+  # Selected on explicit dev relations, like the pre-training that ADDA starts from.
+  source-only-source-dev: {model: source-only, lr: *rate, selection: source-dev}
   source-only: {lr: *rate}
   adda:
   adda-sn:
