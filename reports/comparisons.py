@@ -67,19 +67,22 @@ def choose_pairs(
     ]
 
 
+def rows_of(models: Mapping[str, ModelInfo], registered: Sequence[str]) -> list[str]:
+    """For each of these models, the row of its own name, or else its only row.
+
+    One with several other rows, as in a sweep, is left out.
+    """
+    found = []
+    for model in registered:
+        rows = [name for name, info in models.items() if (info.registered or name) == model]
+        found += [model] if model in rows else rows if len(rows) == 1 else []
+    return found
+
+
 def ablation_chains(models: Mapping[str, ModelInfo]) -> list[list[str]]:
     """The built-in cumulative ablations of which the report holds three rows or more."""
-    chains = []
-    for chain in ABLATIONS:
-        rows = [
-            [name for name, info in models.items() if (info.registered or name) == step]
-            for step in chain
-        ]
-        # Several rows of one model, as in a sweep, leave the order of steps open.
-        found = [names[0] for names in rows if len(names) == 1]
-        if len(found) >= 3:
-            chains.append(found)
-    return chains
+    chains = (rows_of(models, chain) for chain in ABLATIONS)
+    return [chain for chain in chains if len(chain) >= 3]
 
 
 def compare_family(

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.colors import to_rgba
 
 from ..analysis import Analysis
+from ..comparisons import rows_of
 from ..metrics import Floats
 from ..setting import Setting
 from ..wording import capital, listed, metric_title
@@ -117,10 +118,11 @@ def confusion(setting: Setting, model: str) -> Floats:
 def _before_and_after(analysis: Analysis, setting: Setting) -> dict[str, str]:
     """Which two models to show, and as what. The design decides, never the test score."""
     done = [name for name, entry in setting.entries.items() if entry.seeds]
-    rows = {analysis.sources.models[name].registered or name: name for name in done}
-    adapted = [rows[m] for m in ("adda-full", "adda-sn-ls", "adda-sn", "adda", "dann") if m in rows]
-    if "source-only" in rows and adapted:
-        return {rows["source-only"]: "Before adaptation:", adapted[0]: "After adaptation:"}
+    models = {name: analysis.sources.models[name] for name in done}
+    before = rows_of(models, ["source-only"])
+    after = rows_of(models, ["adda-full", "adda-sn-ls", "adda-sn", "adda", "dann"])
+    if before and after:
+        return {before[0]: "Before adaptation:", after[0]: "After adaptation:"}
     compared = [row for row in analysis.comparisons if row.setting == setting.name]
     pairs = [(r.baseline, r.model) for r in compared if r.baseline in done and r.model in done]
     return dict.fromkeys(pairs[-1] if pairs else done[:1], "Confusions of")

@@ -208,6 +208,14 @@ def test_published_class_scores_average_to_the_published_macro_f1():
     )
 
 
+def test_a_second_row_of_a_model_does_not_displace_the_one_of_its_name():
+    source = study(ADAPTATION | {"variant": 0.4})
+    *models, variant = source.models
+    source = replace(source, models=[*models, replace(variant, registered="source-only")])
+    assert as_json(source)["ablations"][0]["baseline"] == "source-only"
+    assert "Before adaptation: source-only in" in compare([source]).render("html")
+
+
 def test_methods_give_spaces_budgets_choices_seeds_compute_and_tests():
     source = study(SKILLS, settings={"ji": 1, "cv": 3})
     runs = [replace(each, notes={"vectors": "glove.txt"}) for each in source.runs]
