@@ -64,6 +64,8 @@ def _budgets(sources: Sources) -> Iterator[str]:
     for search in sources.searches:
         if search.space and not search.exhausted:
             budgets[search.setting][budget(search)][search.model] = None
+        elif search.chosen and not search.space:  # it has parameters, and all were fixed
+            budgets[search.setting]["no tuning"][search.model] = None
     settings = defaultdict(list)
     for setting, groups in budgets.items():
         if len(groups) > 1:
@@ -72,7 +74,7 @@ def _budgets(sources: Sources) -> Iterator[str]:
     for each, names in settings.items():
         yield f"Unequal budgets in {listed(names)}: {each}. More tuning alone can make a winner."
     outside = [name for name, info in sources.models.items() if not info.registered]
-    if outside and budgets:
+    if outside and any(search.space for search in sources.searches):
         yield (
             f"The tuning budget of {listed(outside, 5)} is unknown, since a prediction file does "
             "not record one. The budgets may be unequal."

@@ -233,7 +233,8 @@ def test_tuning_once_across_folds_is_flagged():
         ({"budget_trials": None, "budget_minutes": 5}, "5 minutes for b"),
         ({"seeds_per_trial": 3}, "12 trials of 3 seeds each for b"),
         ({"trials": 4, "exhausted": True}, None),
-        ({"trials": 0, "space": {}}, None),
+        ({"trials": 1, "space": {}}, "12 trials for a; no tuning for b"),
+        ({"trials": 1, "space": {}, "chosen": {}}, None),  # it has no parameter
     ],
 )
 def test_unequal_budgets_are_flagged(changes, words):
