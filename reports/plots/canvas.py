@@ -108,6 +108,7 @@ def rows(names: Sequence[str], label: str) -> tuple[Figure, Axes]:
     height = 0.24 * len(names) + 0.1
     figure, left = canvas(height + 0.55), margin(names)
     axes = place(figure, left, 0.05, WIDTH - left - 0.2, height)
+    axes.locator_params(axis="x", min_n_ticks=3)
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
