@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 from discotune import harness
+from discotune.harness.study.loading import Overrides, load_study
+from discotune.harness.study.rows import make_rows
 from tests.conftest import ROOT
 from tests.harness.helpers import simulate
 
@@ -30,6 +32,14 @@ def examples(*languages):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", BLOCK.sub("", page.read_text()))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("docs/results/*.yaml")), ids=lambda p: p.stem)
+def test_a_published_study_is_still_valid_and_has_its_rows_on_the_page(path):
+    page = (ROOT / "docs" / "results.md").read_text()
+    assert f"docs/results/{path.name}" in page
+    rows = make_rows(load_study(path, Overrides()))
+    assert [row.group for row in rows if f"| `{row.group}` |" not in page] == []
 
 
 @pytest.fixture(scope="module")

@@ -25,8 +25,8 @@ from tests.conftest import ROOT
 from .conftest import CORPORA
 
 MODELS = ["source-only", "adda", "adda-sn", "adda-sn-ls", "adda-full"]
-TRIALS = int(os.environ.get("DISCOTUNE_BENCH_TRIALS", "2"))
-EPOCHS = int(os.environ.get("DISCOTUNE_BENCH_EPOCHS", "1"))
+TRIALS = int(os.environ.get("DISCOTUNE_BENCH_TRIALS", "4"))
+EPOCHS = int(os.environ.get("DISCOTUNE_BENCH_EPOCHS", "3"))
 DATA = os.environ.get("DISCOTUNE_BENCH_DATA") or (
     str((CORPORA / "gum").absolute()) if (CORPORA / "gum").is_dir() else "demo"
 )
