@@ -49,9 +49,10 @@ def baseline_rows(models: Mapping[str, ModelInfo], baseline: str) -> list[str]:
 
 def meets(models: Mapping[str, ModelInfo], baseline: str, name: str, base: str) -> bool:
     """Whether `base` is that row's baseline. A swept one meets each row at the same swept value."""
-    if base not in baseline_rows(models, baseline):
-        return False
-    return base == baseline or models[base].sweep.items() <= models[name].sweep.items()
+    if baseline in models:
+        return base == baseline
+    info = models[base]
+    return info.group == baseline and info.sweep.items() <= models[name].sweep.items()
 
 
 def choose_pairs(
