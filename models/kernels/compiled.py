@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 import torch
+from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -25,14 +26,18 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 
+# The CPU that numba compiles for, with its features.
+TARGET = str(cpu_target.target_context.codegen().magic_tuple())
+
 # Numba renews its cache when a kernel's own file changes, but not when code that it inlines does.
+# And unlike CPUs that fill one shared cache at once could be handed each other's code.
 _SHARED = [Path(__file__).with_name(name) for name in ("compiled.py", "simd.py", "tiles.py")]
-_INLINED = hashlib.sha256(b"".join(path.read_bytes() for path in _SHARED)).hexdigest()[:12]
+_BUILD = hashlib.sha256(b"".join(map(Path.read_bytes, _SHARED)) + TARGET.encode()).hexdigest()[:12]
 
 
 def compiled(function: Kernel) -> Kernel:
     """Compile on first use. The result is kept beside the package or in the user's cache."""
-    function.__qualname__ += f"_{_INLINED}"  # names the cache file
+    function.__qualname__ += f"_{_BUILD}"  # names the cache file
     try:
         return cast(Kernel, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # neither folder can be written
@@ -40,7 +45,7 @@ def compiled(function: Kernel) -> Kernel:
 
 
 def helper(function: Kernel) -> Kernel:
-    """Compile a function that only kernels in its own file call."""
+    """Compile a function that only kernels call. It belongs in their file or a `_SHARED` one."""
     options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
     return cast(Kernel, numba.njit(**options)(function))
 

@@ -5,14 +5,16 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from .compiled import Floats, array, can_compile, compiled
 from .ragged import Indices, Ragged
-from .simd import LANES, fma, load_part, splat, store_part, tanh, total
+from .simd import LANES, fma, load, load_part, splat, store, store_part, tanh, total
+from .tiles import multiply, operand, padded, zeros
+
+_BLOCK = 48  # tokens: their states and sums stay in the first-level cache
 
 
 def attention_weights(h: Ragged, weight: Tensor, bias: Tensor, query: Tensor) -> Ragged:
@@ -45,23 +47,28 @@ def attention_pool(h: Ragged, weight: Tensor, bias: Tensor, query: Tensor) -> Te
 def _forward(
     h: Floats,  # [tokens, size]
     lengths: Indices,
-    u: Floats,  # [tokens, units]: weight h, replaced by tanh(weight h + bias)
+    weight: Floats,  # [size, units]: transposed
     bias: Floats,  # [1, units]
     query: Floats,  # [1, units]
+    u: Floats,  # [tokens, units], written: tanh(weight h + bias)
     alpha: Floats,  # [tokens], written
     pooled: Floats,  # [sequences, size], written
 ) -> None:
     size, units, end = h.shape[1], u.shape[1], 0
+    for first in range(0, len(h), _BLOCK):
+        count = min(_BLOCK, len(h) - first)
+        multiply(h[first:], weight, u[first:], count, size, False)
+        for t in range(first, first + count):
+            score = splat(0)
+            for j in range(0, units, LANES):
+                value = tanh(load(u, t, j) + load(bias, 0, j))
+                store(u, t, j, value)
+                score = fma(value, load(query, 0, j), score)
+            alpha[t] = total(score)
     for s in range(len(lengths)):
         start, end = end, end + lengths[s]
         highest = -math.inf
         for t in range(start, end):
-            score = splat(0)
-            for j in range(0, units, LANES):
-                value = tanh(load_part(u, t, j, units - j) + load_part(bias, 0, j, units - j))
-                store_part(u, t, j, units - j, value)
-                score = fma(value, load_part(query, 0, j, units - j), score)
-            alpha[t] = total(score)
             if alpha[t] > highest:
                 highest = alpha[t]
         mass = 0.0
@@ -81,13 +88,17 @@ def _forward(
 def _backward(
     h: Floats,
     lengths: Indices,
-    u: Floats,
+    weight: Floats,  # [units, size], padded
     query: Floats,
+    u: Floats,
     alpha: Floats,
     d_pooled: Floats,
-    d_scores: Floats,  # [tokens], written
-    d_sums: Floats,  # [tokens, units], written: the gradient of weight h + bias
-    d_h: Floats,  # [tokens, size], written: the part that does not pass through alpha
+    d_scores: Floats,  # [tokens]: scratch
+    d_sums: Floats,  # [_BLOCK, units]: scratch for the gradient of weight h + bias
+    d_inputs: Floats,  # [_BLOCK, size], padded: scratch for the part of d_h that is through alpha
+    d_h: Floats,  # [tokens, size], written
+    d_weight: Floats,  # [size, units]: transposed, added to
+    d_vectors: Floats,  # [2, units]: of the bias and of the query, added to
 ) -> None:
     size, units, end = h.shape[1], u.shape[1], 0
     for s in range(len(lengths)):
@@ -98,28 +109,46 @@ def _backward(
             for j in range(0, size, LANES):
                 incoming = load_part(d_pooled, s, j, size - j)
                 d_alpha = fma(incoming, load_part(h, t, j, size - j), d_alpha)
-                store_part(d_h, t, j, size - j, incoming * alpha[t])
             d_scores[t] = total(d_alpha)
             expected += alpha[t] * d_scores[t]
         for t in range(start, end):
-            d_score = alpha[t] * (d_scores[t] - expected)
-            d_scores[t] = d_score
-            for j in range(0, units, LANES):
-                value = load_part(u, t, j, units - j)
-                d_u = load_part(query, 0, j, units - j) * d_score
-                store_part(d_sums, t, j, units - j, d_u * (1 - value * value))
+            d_scores[t] = alpha[t] * (d_scores[t] - expected)
+
+    s, end = -1, 0
+    for first in range(0, len(h), _BLOCK):
+        count = min(_BLOCK, len(h) - first)
+        for j in range(0, units, LANES):
+            d_bias, d_query = splat(0), splat(0)
+            for t in range(first, first + count):
+                value = load(u, t, j)
+                d_sum = load(query, 0, j) * d_scores[t] * (1 - value * value)
+                store(d_sums, t - first, j, d_sum)
+                d_bias, d_query = d_bias + d_sum, fma(value, d_scores[t], d_query)
+            store(d_vectors, 0, j, load(d_vectors, 0, j) + d_bias)
+            store(d_vectors, 1, j, load(d_vectors, 1, j) + d_query)
+        multiply(h[first:].T, d_sums, d_weight, size, count, True)
+        multiply(d_sums, weight, d_inputs, count, len(weight), False)
+        for t in range(first, first + count):
+            while t >= end:
+                s += 1
+                end += lengths[s]
+            for j in range(0, size, LANES):
+                direct = load_part(d_pooled, s, j, size - j)
+                store_part(d_h, t, j, size - j, fma(direct, alpha[t], load(d_inputs, t - first, j)))
 
 
 class _Pool(torch.autograd.Function):
+    """`units` in the kernels counts the spare columns too, whose query is zero."""
+
     @staticmethod
     def forward(
         ctx: Any, h: Tensor, lengths: Indices, weight: Tensor, bias: Tensor, query: Tensor
     ) -> Tensor:
-        u = h @ weight.T
+        u = h.new_empty(len(h), padded(len(weight)))
         alpha, pooled = h.new_empty(len(h)), h.new_empty(len(lengths), h.shape[1])
         _forward(
-            array(h), lengths, array(u), array(bias)[np.newaxis], array(query)[np.newaxis],
-            array(alpha), array(pooled),
+            array(h), lengths, operand(array(weight).T), operand(array(bias)[None]),
+            operand(array(query)[None]), array(u), array(alpha), array(pooled),
         )  # fmt: skip
         ctx.save_for_backward(h, weight, query, u, alpha)
         ctx.lengths = lengths
@@ -129,9 +158,12 @@ class _Pool(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, d_pooled: Tensor) -> tuple[Tensor | None, ...]:
         h, weight, query, u, alpha = ctx.saved_tensors
-        d_scores, d_sums, d_h = h.new_empty(len(h)), h.new_empty(u.shape), h.new_empty(h.shape)
+        (units, size), columns = weight.shape, u.shape[1]
+        d_h, d_weight, d_vectors = h.new_empty(h.shape), zeros(size, columns), zeros(2, columns)
         _backward(
-            array(h), ctx.lengths, array(u), array(query)[np.newaxis], array(alpha),
-            array(d_pooled), array(d_scores), array(d_sums), array(d_h),
+            array(h), ctx.lengths, operand(array(weight)), operand(array(query)[None]), array(u),
+            array(alpha), array(d_pooled), zeros(len(h)), zeros(_BLOCK, columns),
+            zeros(_BLOCK, padded(size)), array(d_h), d_weight, d_vectors,
         )  # fmt: skip
-        return d_h.addmm_(d_sums, weight), None, d_sums.T @ h, d_sums.sum(dim=0), d_scores @ u
+        gradients = d_weight[:, :units].T.copy(), *d_vectors[:, :units]
+        return d_h, None, *map(torch.from_numpy, gradients)

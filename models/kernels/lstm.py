@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
 from .compiled import can_compile
+from .projection import project
 from .ragged import Ragged, send
 from .recurrence import recur
 
@@ -93,7 +94,7 @@ class RaggedLSTM(nn.Module):
             [getattr(self.stock, name + suffix) for suffix in suffixes]
             for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
         )
-        table = torch.addmm(torch.cat(b_ih) + torch.cat(b_hh), vectors, torch.cat(w_ih).T)
+        table = project(vectors, torch.cat(w_ih), torch.cat(b_ih) + torch.cat(b_hh))
         outputs, h, c = recur(table, rows, torch.stack(w_hh), state)
         return rows.like(outputs), (h, c)
 

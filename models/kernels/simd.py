@@ -18,7 +18,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-LANES = 8
+from .compiled import TARGET
+
+LANES = 16 if "+avx512f" in TARGET else 8
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 
@@ -155,6 +157,17 @@ def store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
     return types.void(*_at(matrix), vector), lower
 
 
+@inlined
+def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Start to bring matrix[row, column] into the cache. Any address is safe."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values, LANES)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(2), _INT(1))
+
+    return types.void(*_at(matrix)), lower
+
+
 def _first(builder: Any, count: Any) -> Any:
     places = ir.VectorType(_INT, LANES)(list(range(LANES)))
     return builder.icmp_signed("<", places, _spread(builder, builder.trunc(count, _INT), LANES))
@@ -179,7 +192,7 @@ def store_part(_: Any, matrix: Any, row: Any, column: Any, count: Any, vector: A
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address, count = _address(context, builder, signature, values, LANES), values[3]
-        # Masked stores are slow on AMD, so only a row's last vector takes one.
+        # AVX2's masked stores are slow on AMD, so only a row's last vector takes one.
         with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES))) as (whole, part):
             with whole:
                 builder.store(values[4], address, align=4)

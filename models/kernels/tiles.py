@@ -1,34 +1,58 @@
 """A matrix product that keeps a tile of its result in vector registers, for numba kernels.
 
-BLAS copies both operands into its own layout on every call, which is dear for a product as thin
-as a vocabulary projection. This one reads them where they lie.
+BLAS copies both operands into its own layout on every call, which is dear for products as thin as
+these. This one reads them where they lie.
 """
 
 from typing import Any
 
+import torch
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils as _untyped
 from numba.extending import intrinsic
 
+from .compiled import Floats, helper
 from .simd import LANES
 
-ROWS = 4  # with 3 vectors a row, the sums and their operands fill AVX2's sixteen registers
+# A tile is ROWS by _WIDE vectors, or one vector fewer. With AVX2, the sums of 4 by 3 and their
+# operands fill the sixteen registers.
+ROWS = 4
+_WIDE = 4 if LANES == 16 else 3
+_DEPTH = 128  # rows of the right operand at a time, so that a tile's part of them stays in cache
 
 cgutils: Any = _untyped
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
+def padded(columns: int) -> int:
+    """The fewest columns, from `columns` up, that whole tiles cover."""
+    vectors = max(1, -(-columns // LANES))
+    return LANES * max(vectors, (_WIDE - 1) * -(-vectors // _WIDE))
+
+
+def zeros(*shape: int) -> Floats:
+    """A buffer that starts on a cache line, which torch ensures and numpy does not."""
+    return torch.zeros(shape, dtype=torch.float32).numpy()
+
+
+def operand(matrix: Floats) -> Floats:
+    """A copy with the zero columns that make it a right operand of `multiply`."""
+    copy = zeros(*matrix.shape[:-1], padded(matrix.shape[-1]))
+    copy[..., : matrix.shape[-1]] = matrix
+    return copy
+
+
 def _tile_product(vectors: int) -> Any:
-    """The compiled `product(a, b, c, row, column, low, high, add)`, for float32 matrices.
+    """The compiled `product(a, b, c, row, last, column, low, high, add)`.
 
     With `rows = slice(row, row + ROWS)` and `columns = slice(column, column + vectors * LANES)`,
     it sets `c[rows, columns]` to `a[rows, low:high] @ b[low:high, columns]`, or adds that if `add`.
-    `a` may have any strides; `b` and `c` must be C-contiguous. No bound is checked.
+    Row `last` stands in for those after it.
     """
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        row, column, low, high, add = values[3:]
+        row, last, column, low, high, add = values[3:]
         zero = _VECTOR(None)
         fma = cgutils.get_or_insert_function(
             builder.module, ir.FunctionType(_VECTOR, [_VECTOR] * 3), f"llvm.fmuladd.v{LANES}f32"
@@ -48,6 +72,7 @@ def _tile_product(vectors: int) -> Any:
             return builder.shuffle_vector(first, zero, ir.VectorType(ir.IntType(32), LANES)(None))
 
         rows = [builder.add(row, row.type(i)) for i in range(ROWS)]
+        rows = [builder.select(builder.icmp_signed("<", i, last), i, last) for i in rows]
         sums = {
             (i, j): cgutils.alloca_once_value(builder, zero) for i in rows for j in range(vectors)
         }
@@ -58,6 +83,7 @@ def _tile_product(vectors: int) -> Any:
                 for j in range(vectors):
                     added = builder.call(fma, [left, right[j], builder.load(sums[i, j])])
                     builder.store(added, sums[i, j])
+        # Every load comes before any store, so a row that stands in is added to only once.
         with builder.if_then(add):
             for (i, j), total in sums.items():
                 earlier = builder.load(vector(2, i, j), align=4)
@@ -66,12 +92,31 @@ def _tile_product(vectors: int) -> Any:
             builder.store(builder.load(total), vector(2, i, j), align=4)
 
     def product(
-        _: Any, a: Any, b: Any, c: Any, row: Any, column: Any, low: Any, high: Any, add: Any
-    ) -> Any:
-        return types.void(a, b, c, *[types.intp] * 4, types.boolean), lower
+        _: Any, a: Any, b: Any, c: Any,
+        row: Any, last: Any, column: Any, low: Any, high: Any, add: Any,
+    ) -> Any:  # fmt: skip
+        return types.void(a, b, c, *[types.intp] * 5, types.boolean), lower
 
     return intrinsic(product)
 
 
-product_24 = _tile_product(3)
-product_16 = _tile_product(2)
+_wide, _narrow = _tile_product(_WIDE), _tile_product(_WIDE - 1)
+
+
+@helper
+def multiply(a: Floats, b: Floats, c: Floats, rows: int, depth: int, add: bool) -> None:
+    """c[:rows, :n] = a[:rows, :depth] @ b[:depth], added to what is there if `add`.
+
+    The narrower of `b` and `c` has n columns, a number that `padded` gives. Both are C-contiguous;
+    `a` may have any strides. No bound is checked.
+    """
+    columns = min(b.shape[1], c.shape[1])
+    first_narrow = columns - (-(columns // LANES) % _WIDE) * (_WIDE - 1) * LANES
+    for low in range(0, max(depth, 1), _DEPTH):
+        high, more = min(low + _DEPTH, depth), add or low > 0
+        for column in range(0, first_narrow, _WIDE * LANES):
+            for row in range(0, rows, ROWS):
+                _wide(a, b, c, row, rows - 1, column, low, high, more)
+        for column in range(first_narrow, columns, (_WIDE - 1) * LANES):
+            for row in range(0, rows, ROWS):
+                _narrow(a, b, c, row, rows - 1, column, low, high, more)

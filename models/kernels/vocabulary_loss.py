@@ -13,12 +13,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from .compiled import Floats, array, can_compile, compiled
-from .simd import LANES, decay, load_16, maximum, store
-from .tiles import ROWS, product_16, product_24
+from .simd import decay, load_16, maximum, store
+from .tiles import multiply, padded
 
 _BLOCK = 48  # tokens: their states stay in the first-level cache
 _CHUNK = 128  # words: their weights and logits stay in the second
-_NEVER = -1e30  # the logit of a word that only fills the last tile
+_LOWEST = -1e30  # the running maximum before any logit
 
 
 def vocabulary_loss(
@@ -42,10 +42,6 @@ def vocabulary_loss_reference(
     """`vocabulary_loss` in stock operations."""
     logits = functional.linear(states, weight, bias)  # [tokens, words]
     return (functional.cross_entropy(logits, targets, reduction="none") * shares).sum()
-
-
-def _round_up(count: int, step: int) -> int:
-    return -(-count // step) * step
 
 
 def _augmented(matrix: Tensor, column: Tensor | float, rows: int, width: int) -> Tensor:
@@ -72,25 +68,24 @@ class _Loss(torch.autograd.Function):
     ) -> Tensor:
         (tokens, hidden), words = states.shape, len(weight)
         # The bias becomes a column of the weights, against a column of ones in the states.
-        width = max(_round_up(hidden + 1, LANES), 16)
-        w = _augmented(weight, bias, _round_up(words, ROWS), width)
-        w[words:, hidden] = _NEVER
-        h = _augmented(states, 1.0, _round_up(tokens, _BLOCK), width)
-        gold = w[:words].index_select(0, targets)  # [tokens, width]
+        width = padded(hidden + 1)
+        w = _augmented(weight, bias, words, width)
+        h = _augmented(states, 1.0, tokens + -tokens % _BLOCK, width)
+        gold = w.index_select(0, targets)  # [tokens, width]
 
         blocks = len(h) // _BLOCK
         h_t = h.view(blocks, _BLOCK, width).transpose(1, 2).contiguous()  # [blocks, width, block]
         mean_w_t = torch.zeros_like(h_t)  # the weights' mean under each softmax, times its sum
-        top, total = h.new_full((blocks, 1, _BLOCK), _NEVER), h.new_zeros(blocks, 1, _BLOCK)
+        top, total = h.new_full((blocks, 1, _BLOCK), _LOWEST), h.new_zeros(blocks, 1, _BLOCK)
         share = functional.pad(shares, (0, len(h) - tokens)).view(blocks, 1, _BLOCK)
-        exps, tops = (array(h.new_empty(rows, _BLOCK)) for rows in (len(w), len(w) // _CHUNK + 1))
+        exps, tops = (array(h.new_empty(rows, _BLOCK)) for rows in (words, words // _CHUNK + 1))
         d_w = torch.zeros_like(w) if learn else w
         w_, d_w_ = array(w), array(d_w)
         for h_, h_t_, mean_, top_, total_, share_ in zip(
             *map(array, (h.view(blocks, _BLOCK, width), h_t, mean_w_t, top, total, share)),
             strict=True,
         ):
-            _normalise(w_, w_.T, h_t_, hidden, learn, exps, tops, top_, total_, mean_)
+            _normalise(w_, h_t_, hidden, learn, exps, tops, top_, total_, mean_)
             if learn:
                 _accumulate(h_, exps, tops, top_, share_ / total_, d_w_)
 
@@ -99,7 +94,7 @@ class _Loss(torch.autograd.Function):
             mean_w = (mean_w_t / total).transpose(1, 2).flatten(0, 1)[:tokens, :hidden]
             d_w.index_add_(0, targets, h * -shares)
             d_states = (mean_w - gold[:, :hidden]) * shares
-            ctx.save_for_backward(d_states, d_w[:words, :hidden], d_w[:words, hidden])
+            ctx.save_for_backward(d_states, d_w[:, :hidden], d_w[:, hidden])
         log_normaliser = (top + total.log()).flatten()[:tokens]
         return (log_normaliser - (h * gold).sum(dim=1)) @ shares[:, 0]
 
@@ -111,7 +106,6 @@ class _Loss(torch.autograd.Function):
 @compiled
 def _normalise(
     w: Floats,  # [words, width]
-    w_t: Floats,
     h_t: Floats,  # [width, block]
     hidden: int,
     learn: bool,
@@ -124,9 +118,7 @@ def _normalise(
     """An online softmax: whenever a chunk raises the maximum, the sums so far are scaled down."""
     for start in range(0, len(w), _CHUNK):
         stop = min(start + _CHUNK, len(w))
-        for word in range(start, stop, ROWS):
-            for token in range(0, _BLOCK, 24):
-                product_24(w, h_t, exps, word, token, 0, hidden + 1, False)
+        multiply(w[start:], h_t, exps[start:], stop - start, hidden + 1, False)
 
         for token in range(0, _BLOCK, 16):
             earlier = high = load_16(top, 0, token)
@@ -145,9 +137,7 @@ def _normalise(
                 store(mean_w_t, unit, token, load_16(mean_w_t, unit, token) * scale)
 
         if learn:
-            for token in range(0, _BLOCK, 24):
-                for unit in range(0, hidden, ROWS):
-                    product_24(w_t, exps, mean_w_t, unit, token, start, stop, True)
+            multiply(w[start:].T, exps[start:], mean_w_t, hidden, stop - start, True)
 
 
 @compiled
@@ -155,9 +145,6 @@ def _accumulate(
     h: Floats, exps: Floats, tops: Floats, top: Floats, factor: Floats, d_w: Floats
 ) -> None:
     """d_w += (probabilities * shares).T @ h for one block, where `factor` is shares / total."""
-    width = d_w.shape[1]
-    # Any multiple of 8 from 16 up is some tiles of 24 and at most two of 16.
-    wide = width - 16 * (width // 8 * 2 % 3)
     for start in range(0, len(d_w), _CHUNK):
         stop = min(start + _CHUNK, len(d_w))
         for token in range(0, _BLOCK, 16):
@@ -165,8 +152,4 @@ def _accumulate(
             scale = decay(gap) * load_16(factor, 0, token)
             for word in range(start, stop):
                 store(exps, word, token, load_16(exps, word, token) * scale)
-        for word in range(start, stop, ROWS):
-            for unit in range(0, wide, 24):
-                product_24(exps, h, d_w, word, unit, 0, _BLOCK, True)
-            for unit in range(wide, width, 16):
-                product_16(exps, h, d_w, word, unit, 0, _BLOCK, True)
+        multiply(exps[start:], h, d_w[start:], stop - start, _BLOCK, True)

@@ -9,7 +9,7 @@ lengths = st.lists(st.integers(0, 6), min_size=1, max_size=60) | st.lists(
     st.integers(1, 30), min_size=1, max_size=3
 )
 # Below, at and between multiples of the vector width, and the papers' two sizes.
-sizes = st.sampled_from([1, 3, 7, 8, 9, 16, 17, 50, 100])
+sizes = st.sampled_from([1, 3, 7, 8, 9, 16, 17, 33, 50, 67, 100])
 
 
 def gradients(outputs, inputs):

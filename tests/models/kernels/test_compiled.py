@@ -58,6 +58,16 @@ def test_partial_loads_and_stores_touch_only_their_count():
         assert rows[1:].tolist() == [moved + [0] * rest + [2], moved + [3] * rest + [3]]
 
 
+@pytest.mark.skipif(LANES == 8, reason="the other tests already run 8-float vectors on this CPU")
+def test_the_kernels_hold_with_the_vectors_of_avx2_too():
+    names = ("tiles", "projection", "lstm", "inner_attention", "vocabulary_loss")
+    files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
+    avx2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files]
+    done = subprocess.run(command, env=os.environ | avx2, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-3000:]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="places the user's cache with XDG_CACHE_HOME")
 def test_cache_of_an_installation_that_cannot_be_written(tmp_path):
     (tmp_path / "copied").mkdir()
@@ -67,15 +77,17 @@ def test_cache_of_an_installation_that_cannot_be_written(tmp_path):
     (tmp_path / "torch.py").write_text("Tensor = None")  # unused here, and slow to import
     (tmp_path / "__pycache__").touch()  # a file in the folder's place stops even root
 
-    def run(user_cache):
+    def run(user_cache, **settings):
         environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
-        environment["XDG_CACHE_HOME"] = str(tmp_path / user_cache)
+        environment |= {"XDG_CACHE_HOME": str(tmp_path / user_cache), **settings}
         command = [sys.executable, "-B", tmp_path / "script.py"]
         return subprocess.check_output(command, env=environment, text=True).strip()
 
-    assert run("cache") == "8 compiled"
-    assert run("cache") == "8 cached"
+    assert run("cache") == f"{LANES} compiled"
+    assert run("cache") == f"{LANES} cached"
+    assert run("cache", NUMBA_CPU_NAME="generic") == "8 compiled"
+    assert len(list((tmp_path / "cache").rglob("*.nbi"))) == 2  # one index for each CPU
     simd = tmp_path / "copied" / "simd.py"
-    simd.write_text(simd.read_text().replace("LANES = 8", "LANES = 4"))
+    simd.write_text(simd.read_text() + "LANES = 4\n")
     assert run("cache") == "4 compiled"
     assert run("__pycache__/nowhere") == "4 compiled"

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from discotune.models.kernels import Ragged, RaggedLSTM
+from discotune.models.kernels.recurrence import GROUP
 
 from .oracle import assert_close, assert_same, gradients, lengths, seeds, sizes
 
@@ -39,7 +40,9 @@ def problem(counts, hidden=10, bidirectional=True, seed=0):
 @given(lengths, sizes, st.booleans(), st.booleans(), seeds)
 @example([1], 50, True, False, 0)
 @example([0, 0], 8, True, True, 0)
-@example([3] * 24 + [0] * 25, 9, False, True, 0)
+@example([3] * GROUP + [0] * (GROUP + 1), 9, False, True, 0)
+@example([1] * (2 * GROUP + 1), 17, True, False, 0)
+@example([5] * (2 * GROUP + 1), 130, True, True, 0)
 def test_compiled_path_matches_packed_path(counts, hidden, bidirectional, with_state, seed):
     lstm, inputs, state = problem(counts, hidden, bidirectional, seed)
     leaves = [inputs.values, *state, *lstm.parameters()]
@@ -131,6 +134,14 @@ def test_divergence_shows_exactly_where_it_does_in_stock_torch(where, poison):
         for results in (fast, stock)
     ]
     assert finite[0] == finite[1]
+
+
+def test_nan_in_the_recurrent_weights_shows_without_an_initial_state():
+    lstm, inputs, _ = problem([3, 2])
+    lstm.stock.weight_hh_l0.detach()[0, 0] = torch.nan
+    _, (h, _) = lstm(inputs)
+    assert h[0].isnan().any(dim=1).all()
+    assert h[1].isfinite().all()
 
 
 @pytest.mark.parametrize("dropout", [-0.1, 1.0, torch.nan])

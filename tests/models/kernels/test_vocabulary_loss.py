@@ -30,8 +30,8 @@ def test_by_hand(loss):
 
 @given(
     st.sampled_from([0, 1, 2, 23, 47, 48, 49, 100]),  # around a block
-    st.sampled_from([1, 2, 5, 127, 128, 129, 256, 391]),  # around a chunk
-    st.integers(1, 50) | st.just(100),  # every mix of wide and narrow tiles
+    st.sampled_from([2, 5, 127, 128, 129, 256, 391]),  # around a chunk
+    st.integers(1, 140),  # every mix of wide and narrow tiles
     st.sampled_from([0.0, 1.0, 5.0]),  # at 0 every logit ties
     seeds,
 )
@@ -43,6 +43,16 @@ def test_matches_the_reference_in_double_precision(tokens, words, hidden, scale,
     assert_same([vocabulary_loss(*leaves, targets, shares)], leaves, [expected], leaves)
     with torch.no_grad():
         assert_close(vocabulary_loss(*leaves, targets, shares), expected)
+
+
+@pytest.mark.parametrize("tokens", [1, 100])
+def test_one_word_has_no_loss_and_no_gradient(tokens):
+    torch.manual_seed(0)
+    leaves, targets, shares = problem(tokens, 1, 10)
+    loss = vocabulary_loss(*leaves, targets, shares)
+    # Each is the difference of two equal sums over the tokens, and rounds like those sums.
+    for value in (loss, *torch.autograd.grad(loss, leaves)):
+        assert value.abs().max() <= 1e-6 * max(1, shares.sum())
 
 
 @pytest.mark.parametrize("direction", [1, -1])
