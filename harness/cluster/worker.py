@@ -3,7 +3,7 @@
 import os
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -22,7 +22,8 @@ _FOR_LIFE = ExitStack()
 class Report:
     """Tune keeps every result for ever, so the driver empties this box once it has read it."""
 
-    box: list[Any]
+    # Tune formats each result for its debug log even when that is off: slow for a model's weights.
+    box: list[Any] = field(repr=False)
 
 
 class Worker(tune.Trainable):
