@@ -81,17 +81,10 @@ class _View:
             rows.sort(key=lambda row: not any(search.remaining for search in row[1]))
         return rows[:MAX_ROWS]
 
-    def _seconds_left(self, busy: int) -> float | None:
-        seconds, timed = self._schedule.seconds, self._schedule.timed
-        if not timed:
-            return None
-        typical = sum(seconds.values()) / timed.total()
-        work = sum(
-            search.remaining * (seconds[name] / timed[name] if timed[name] else typical)
-            for name, searches in self._rows.items()
-            for search in searches
-        )
-        return work / busy
+    def _seconds_left(self, busy: int) -> float:
+        """Zero until a task has finished."""
+        schedule = self._schedule
+        return sum(search.remaining * schedule.pace(search) for search in schedule.searches) / busy
 
 
 def _counts(searches: list[Search]) -> tuple[int, int]:

@@ -33,8 +33,8 @@ class Schedule:
         self._training: set[str] = set()
         self._broken: dict[str, Outcome] = {}  # stages whose training raised or diverged
         self._in_flight: set[Task] = set()
-        self.seconds: dict[str, float] = defaultdict(float)  # of what this process ran, by row
-        self.timed: Counter[str] = Counter()
+        self._seconds: dict[str, float] = defaultdict(float)  # of what this process ran, by row
+        self._timed: Counter[str] = Counter()
 
     @property
     def remaining(self) -> int:
@@ -45,13 +45,20 @@ class Schedule:
         unfinished = self._in_flight or any(task.started for task in self._waiting)
         return not unfinished and not any(search.remaining for search in self.searches)
 
+    def pace(self, search: Search) -> float:
+        """Mean seconds of its row's tasks so far, or of all tasks if its row has had none."""
+        row = search.planned.row.name
+        if self._timed[row]:
+            return self._seconds[row] / self._timed[row]
+        return sum(self._seconds.values()) / max(1, self._timed.total())
+
     def next(self) -> Assignment | None:
         """None while everything left depends on work in flight."""
         while True:
-            recorded = self.timed.total()
+            recorded = self._timed.total()
             assignment = self._next()
             # A task behind a broken stage ends without a job, and that can free other work.
-            if assignment or self.timed.total() == recorded:
+            if assignment or self._timed.total() == recorded:
                 return assignment
 
     def _next(self) -> Assignment | None:
@@ -59,11 +66,13 @@ class Schedule:
             if assignment := self._assign(task):
                 return assignment
         # The search that is furthest behind goes first, so that all end at about the same time
-        # and ablations reach a shared stage while it is still in the cache.
+        # and ablations reach a shared stage while it is still in the cache. Of equals the
+        # slowest goes first, so that a study does not end on one long job beside idle slots.
         waiting = Counter(task.search for task in self._waiting)
         taken = waiting + Counter(task.search for task in self._in_flight)
         active = [search for search in self.searches if search.remaining]
-        for search in sorted(active, key=lambda search: taken[search] - search.remaining):
+        active.sort(key=lambda search: (taken[search] - search.remaining, -self.pace(search)))
+        for search in active:
             while waiting[search] < MAX_WAITING and (new := search.next_task()):
                 self._waiting.append(new)
                 if assignment := self._assign(new):
@@ -153,5 +162,5 @@ class Schedule:
         outcome = replace(outcome, seconds=outcome.seconds + task.stage_seconds)
         task.search.finish(task, outcome)
         row = task.search.planned.row.name
-        self.seconds[row] += outcome.seconds
-        self.timed[row] += 1
+        self._seconds[row] += outcome.seconds
+        self._timed[row] += 1

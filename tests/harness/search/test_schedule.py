@@ -3,6 +3,7 @@
 import json
 import pickle
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from discotune.harness import compare, export_relations, predictions, status
 from discotune.harness.corpora import load_corpus
 from discotune.harness.ledger.snapshot import Snapshot
+from discotune.harness.search.jobs import execute
 
 from ..helpers import essence, open_schedule, plan_of, read_log, simulate, toy, toy_study
 from ..toys import height
@@ -163,6 +165,19 @@ def test_a_time_budget_ends_the_search_and_can_grow(toy_data, tmp_path):
     for minutes in (0.002, 0.006):
         seconds = spent(minutes)
         assert sum(seconds[:-1]) < 60 * minutes <= sum(seconds)
+
+
+def test_of_equally_advanced_searches_the_slowest_goes_first(toy_data, tmp_path):
+    study = toy_study(
+        toy_data, dict.fromkeys(["quick", "slow", "middle"], toy()), trials=1, seeds=1
+    )
+    seconds, order = {"quick": 1, "slow": 9, "middle": 5}, []
+    with open_schedule(plan_of(study), tmp_path) as schedule:
+        while item := schedule.next():
+            order.append(item.task.search.planned.row.name)
+            outcome = execute(item.job, item.task.data, item.cached, "cpu")
+            schedule.finish(item, replace(outcome, seconds=seconds[order[-1]]))
+    assert order == ["quick", "slow", "middle", "slow", "middle", "quick"]
 
 
 def test_filling_slots_waits_for_no_result(toy_data, tmp_path):
