@@ -60,7 +60,8 @@ bench-quick: $(READY)
 	$(PYTEST) $(KERNELS) -m 'not slow' --benchmark-quiet
 
 bench-search: $(READY)
-	$(PYTEST) tests/benchmarks/test_search_speed.py --benchmark-quiet
+	mkdir -p .benchmarks
+	$(PYTEST) tests/benchmarks/test_search_speed.py --benchmark-quiet --benchmark-json .benchmarks/search.json
 
 bench-harness: $(READY)
 	$(PYTEST) -s tests/benchmarks/test_harness.py --benchmark-quiet

@@ -4,6 +4,9 @@ Both are whole commands timed by the clock, so use a quiet machine. Each reads t
 word vectors, runs the same configurations for the same epochs without pruning, then trains and
 tests each winner once. Only discotune also writes a ledger and a report.
 
+A shared machine's speed drifts over minutes, and the shorter side is the more exposed to that. So
+discotune runs before and after the stock script, each time from nothing, and the mean counts.
+
 DISCOTUNE_BENCH_TRIALS (for each model) and DISCOTUNE_BENCH_EPOCHS (for each stage) set the size.
 DISCOTUNE_BENCH_DATA names another corpus. Without GDTB, the synthetic one is used.
 """
@@ -62,6 +65,10 @@ def timed(module, *arguments):
     return time.perf_counter() - start
 
 
+def configurations(state):
+    return {m: [t["params"] for t in state["trials"] if t["model"] == m] for m in MODELS}
+
+
 @pytest.fixture
 def two_cores():
     if not hasattr(os, "sched_setaffinity") or len(os.sched_getaffinity(0)) < 2:
@@ -80,16 +87,14 @@ def test_ablation_search(benchmark, record, tmp_path):
     study_file, plan_file, result_file = (tmp_path / n for n in ("s.yaml", "p.json", "r.json"))
 
     study_file.write_text(json.dumps(study()))
-    command = ("discotune.harness", "run", study_file, "--out", tmp_path / "out")
-    seconds = benchmark.pedantic(timed, command)
-    ours = status(tmp_path / "out")
+    command = ("discotune.harness", "run", study_file, "--out")
+    before = benchmark.pedantic(timed, (*command, tmp_path / "before"))
+    ours = status(tmp_path / "before")
     # A trial that diverged would have skipped epochs.
     states = [job["state"] for job in ours["trials"] + ours["runs"]]
     assert states == ["complete"] * len(MODELS) * (TRIALS + SEEDS)
 
-    tried = {
-        model: [t["params"] for t in ours["trials"] if t["model"] == model] for model in MODELS
-    }
+    tried = configurations(ours)
     plan = {"data": DATA, "epochs": EPOCHS, "seeds": SEEDS, "configurations": tried}
     plan_file.write_text(json.dumps(plan))
     reference_seconds = timed("tests.benchmarks.stock_search", plan_file, result_file)
@@ -97,10 +102,15 @@ def test_ablation_search(benchmark, record, tmp_path):
     assert {model: [t["params"] for t in stock["trials"][model]] for model in MODELS} == tried
     assert len(stock["runs"]) == len(ours["runs"])
 
+    after = timed(*command, tmp_path / "after")
+    assert configurations(status(tmp_path / "after")) == tried
+
+    seconds = (before + after) / 2
     ratio = reference_seconds / seconds
     record(
         ratio=ratio,
         seconds=seconds,
+        seconds_before_and_after=[before, after],
         reference_seconds=reference_seconds,
         trials=TRIALS,
         epochs=EPOCHS,
