@@ -105,7 +105,8 @@ class Adda(Classifier):
         return (rebuilt - self._rows(self.initial_features, target)).square().sum(1).mean()
 
     def _rows(self, features: Tensor, examples: Sequence[Example]) -> Tensor:
-        return features[send(np.array([example.index for example in examples]), self.device)]
+        rows = np.array([example.index for example in examples])
+        return features.index_select(0, send(rows, self.device))
 
     @torch.no_grad()
     def _frozen_features(self, examples: Sequence[Example]) -> Tensor:

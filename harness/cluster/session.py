@@ -66,6 +66,9 @@ def _private_environment() -> Iterator[None]:
         # Ray's processes send metrics to each other by a client that would go through a proxy.
         "RAY_enable_metrics_collection": "0",
         "no_grpc_proxy": "127.0.0.1,localhost",
+        # Ray would start a process for each core and wait for them, but Tune starts its own.
+        "RAY_enable_worker_prestart": "0",
+        "RAY_prestart_worker_first_driver": "0",
     }
     tokens = AuthenticationTokenLoader.instance()
     tokens.reset_cache()
@@ -87,6 +90,7 @@ def _start_local(options: dict[str, Any]) -> None:
         deferred_signals(),
         patch.object(node.Node, "start_api_server"),
         patch.object(node.Node, "start_monitor"),  # the autoscaler: no use on one machine
+        patch.object(node.Node, "start_log_monitor"),  # it forwards logs that are not shown
     ):
         _init("local", include_dashboard=False, **options)
 
