@@ -39,6 +39,10 @@ def attention_pool(h: Ragged, weight: Tensor, bias: Tensor, query: Tensor) -> Te
             f"bias and query must each have one entry per row of the {tuple(weight.shape)} "
             f"weight, got {tuple(bias.shape)} and {tuple(query.shape)}"
         )
+    if h.values.shape[1:] != weight.shape[1:]:
+        raise ValueError(
+            f"a {tuple(weight.shape)} weight does not fit states of shape {tuple(h.values.shape)}"
+        )
     pooled: Tensor = _Pool.apply(h.values, h.lengths, weight, bias, query)  # type: ignore[no-untyped-call]
     return pooled
 
@@ -47,23 +51,23 @@ def attention_pool(h: Ragged, weight: Tensor, bias: Tensor, query: Tensor) -> Te
 def _forward(
     h: Floats,  # [tokens, size]
     lengths: Indices,
-    weight: Floats,  # [size, units]: transposed
+    weight: Floats,  # [size, units], transposed and padded
     bias: Floats,  # [1, units]
     query: Floats,  # [1, units]
-    u: Floats,  # [tokens, units], written: tanh(weight h + bias)
+    u: Floats,  # [tokens, units], written: tanh(weight h + bias), padded with zeros
     alpha: Floats,  # [tokens], written
     pooled: Floats,  # [sequences, size], written
 ) -> None:
-    size, units, end = h.shape[1], u.shape[1], 0
+    size, units, end = h.shape[1], query.shape[1], 0
     for first in range(0, len(h), _BLOCK):
         count = min(_BLOCK, len(h) - first)
         multiply(h[first:], weight, u[first:], count, size, False)
         for t in range(first, first + count):
             score = splat(0)
-            for j in range(0, units, LANES):
-                value = tanh(load(u, t, j) + load(bias, 0, j))
+            for j in range(0, u.shape[1], LANES):
+                value = tanh(load_part(u, t, j, units - j) + load_part(bias, 0, j, units - j))
                 store(u, t, j, value)
-                score = fma(value, load(query, 0, j), score)
+                score = fma(value, load_part(query, 0, j, units - j), score)
             alpha[t] = total(score)
     for s in range(len(lengths)):
         start, end = end, end + lengths[s]
@@ -94,13 +98,13 @@ def _backward(
     alpha: Floats,
     d_pooled: Floats,
     d_scores: Floats,  # [tokens]: scratch
-    d_sums: Floats,  # [_BLOCK, units]: scratch for the gradient of weight h + bias
+    d_sums: Floats,  # [_BLOCK, units], padded: scratch for the gradient of weight h + bias
     d_inputs: Floats,  # [_BLOCK, size], padded: scratch for the part of d_h that is through alpha
     d_h: Floats,  # [tokens, size], written
-    d_weight: Floats,  # [size, units]: transposed, added to
-    d_vectors: Floats,  # [2, units]: of the bias and of the query, added to
+    d_weight: Floats,  # [size, units], transposed and padded: added to
+    d_vectors: Floats,  # [2, units], padded: of the bias and of the query, added to
 ) -> None:
-    size, units, end = h.shape[1], u.shape[1], 0
+    size, units, end = h.shape[1], query.shape[1], 0
     for s in range(len(lengths)):
         start, end = end, end + lengths[s]
         expected = 0.0
@@ -118,16 +122,16 @@ def _backward(
     for first in range(0, len(h), _BLOCK):
         count = min(_BLOCK, len(h) - first)
         for j in range(0, units, LANES):
-            d_bias, d_query = splat(0), splat(0)
+            d_bias, d_query, asked = splat(0), splat(0), load_part(query, 0, j, units - j)
             for t in range(first, first + count):
                 value = load(u, t, j)
-                d_sum = load(query, 0, j) * d_scores[t] * (1 - value * value)
+                d_sum = asked * d_scores[t] * (1 - value * value)
                 store(d_sums, t - first, j, d_sum)
                 d_bias, d_query = d_bias + d_sum, fma(value, d_scores[t], d_query)
             store(d_vectors, 0, j, load(d_vectors, 0, j) + d_bias)
             store(d_vectors, 1, j, load(d_vectors, 1, j) + d_query)
         multiply(h[first:].T, d_sums, d_weight, size, count, True)
-        multiply(d_sums, weight, d_inputs, count, len(weight), False)
+        multiply(d_sums, weight, d_inputs, count, units, False)
         for t in range(first, first + count):
             while t >= end:
                 s += 1
@@ -138,8 +142,6 @@ def _backward(
 
 
 class _Pool(torch.autograd.Function):
-    """`units` in the kernels counts the spare columns too, whose query is zero."""
-
     @staticmethod
     def forward(
         ctx: Any, h: Tensor, lengths: Indices, weight: Tensor, bias: Tensor, query: Tensor
@@ -147,8 +149,8 @@ class _Pool(torch.autograd.Function):
         u = h.new_empty(len(h), padded(len(weight)))
         alpha, pooled = h.new_empty(len(h)), h.new_empty(len(lengths), h.shape[1])
         _forward(
-            array(h), lengths, operand(array(weight).T), operand(array(bias)[None]),
-            operand(array(query)[None]), array(u), array(alpha), array(pooled),
+            array(h), lengths, operand(array(weight).T), array(bias)[None], array(query)[None],
+            array(u), array(alpha), array(pooled),
         )  # fmt: skip
         ctx.save_for_backward(h, weight, query, u, alpha)
         ctx.lengths = lengths
@@ -161,7 +163,7 @@ class _Pool(torch.autograd.Function):
         (units, size), columns = weight.shape, u.shape[1]
         d_h, d_weight, d_vectors = h.new_empty(h.shape), zeros(size, columns), zeros(2, columns)
         _backward(
-            array(h), ctx.lengths, operand(array(weight)), operand(array(query)[None]), array(u),
+            array(h), ctx.lengths, operand(array(weight)), array(query)[None], array(u),
             array(alpha), array(d_pooled), zeros(len(h)), zeros(_BLOCK, columns),
             zeros(_BLOCK, padded(size)), array(d_h), d_weight, d_vectors,
         )  # fmt: skip

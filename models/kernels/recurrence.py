@@ -196,12 +196,13 @@ class _Recurrence(torch.autograd.Function):
         outputs = table.new_empty(tokens, directions * hidden)
         kept = table.new_empty(directions, tokens if keep else 0, 5 * hidden + -hidden % LANES)
 
+        from_zero = h_0 is None and bool(np.isfinite(weights).all())  # zero times NaN is NaN
         inputs, written, kept_array = array(table), array(outputs), array(kept)
         indices = rows.values.contiguous().numpy()
         for d in range(directions):
             _forward(
                 inputs, indices, layout.starts, layout.lengths, d, weights[d], h[d], c[d],
-                h_0 is None, sums, written, kept_array[d],
+                from_zero, sums, written, kept_array[d],
             )  # fmt: skip
 
         ctx.save_for_backward(w_hh, h_0, outputs, kept)
@@ -250,6 +251,9 @@ def recur(
 
     `table` is [rows, directions * 4 * hidden or more] and `w_hh` [directions, 4 * hidden, hidden].
     """
+    directions, gates, hidden = w_hh.shape
+    if gates != 4 * hidden or table.shape[1] < directions * gates:
+        raise ValueError(f"a {tuple(w_hh.shape)} W_hh does not fit a {tuple(table.shape)} table")
     keep = torch.is_grad_enabled() and any(t.requires_grad for t in (table, w_hh, *(state or ())))
     h_0, c_0 = state or (None, None)
     outputs, h, c = _Recurrence.apply(table, rows, w_hh, h_0, c_0, keep)  # type: ignore[no-untyped-call]

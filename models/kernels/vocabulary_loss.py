@@ -31,6 +31,10 @@ def vocabulary_loss(
     """
     if not can_compile(states, weight, bias, shares):
         return vocabulary_loss_reference(states, weight, bias, targets, shares)
+    if states.shape[1:] != weight.shape[1:]:
+        raise ValueError(
+            f"a {tuple(weight.shape)} weight does not fit states of shape {tuple(states.shape)}"
+        )
     learn = torch.is_grad_enabled() and any(t.requires_grad for t in (states, weight, bias))
     loss: Tensor = _Loss.apply(states, weight, bias, targets, shares, learn)  # type: ignore[no-untyped-call]
     return loss

@@ -45,6 +45,20 @@ def test_nan_spoils_its_own_sequence_only(pool):
     assert pool(h, *weights).isnan().sum(dim=1).tolist() == [0, 10, 0]
 
 
+@pytest.mark.parametrize("pool", PATHS)
+def test_infinity_spoils_its_own_column_only(pool):
+    h, *weights = problem([3], units=4)
+    h.values.detach()[0, 0] = torch.inf
+    assert pool(h, *weights).isfinite().tolist() == [[False] + [True] * 9]
+
+
+@pytest.mark.parametrize("width", [5, 12])
+def test_weight_of_the_wrong_width_is_refused(width):
+    h, _, bias, query = problem([2])
+    with pytest.raises(ValueError, match="does not fit"):
+        attention_pool(h, torch.zeros(10, width), bias, query)
+
+
 def test_query_of_the_wrong_size_is_refused():
     h, weight, bias, query = problem([2])
     with pytest.raises(ValueError, match="one entry per row"):

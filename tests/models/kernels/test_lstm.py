@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from discotune.models.kernels import Ragged, RaggedLSTM
-from discotune.models.kernels.recurrence import GROUP
+from discotune.models.kernels.recurrence import GROUP, recur
 
 from .oracle import assert_close, assert_same, gradients, lengths, seeds, sizes
 
@@ -137,11 +137,16 @@ def test_divergence_shows_exactly_where_it_does_in_stock_torch(where, poison):
 
 
 def test_nan_in_the_recurrent_weights_shows_without_an_initial_state():
-    lstm, inputs, _ = problem([3, 2])
+    lstm, inputs, _ = problem([1, 3])
     lstm.stock.weight_hh_l0.detach()[0, 0] = torch.nan
-    _, (h, _) = lstm(inputs)
-    assert h[0].isnan().any(dim=1).all()
-    assert h[1].isfinite().all()
+    assert lstm(inputs)[0].values[:, 0].isnan().all()
+    torch.testing.assert_close(flat(lstm(inputs)), flat(lstm.packed(inputs)), equal_nan=True)
+
+
+@pytest.mark.parametrize(("columns", "w_hh"), [(23, (2, 12, 3)), (24, (2, 11, 3))])
+def test_recurrent_weights_that_do_not_fit_are_refused(columns, w_hh):
+    with pytest.raises(ValueError, match="does not fit"):
+        recur(torch.zeros(1, columns), Ragged.from_lists([[0]]), torch.zeros(w_hh), None)
 
 
 @pytest.mark.parametrize("dropout", [-0.1, 1.0, torch.nan])

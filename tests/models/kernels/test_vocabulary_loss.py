@@ -55,6 +55,13 @@ def test_one_word_has_no_loss_and_no_gradient(tokens):
         assert value.abs().max() <= 1e-6 * max(1, shares.sum())
 
 
+@pytest.mark.parametrize("width", [9, 11])
+def test_weight_of_the_wrong_width_is_refused(width):
+    (states, _, bias), targets, shares = problem(3, 4, 10)
+    with pytest.raises(ValueError, match="does not fit"):
+        vocabulary_loss(states, torch.zeros(4, width), bias, targets, shares)
+
+
 @pytest.mark.parametrize("direction", [1, -1])
 def test_logits_far_apart_neither_overflow_nor_vanish(direction):
     torch.manual_seed(0)
