@@ -157,13 +157,17 @@ def store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
     return types.void(*_at(matrix), vector), lower
 
 
+def emit_prefetch(builder: Any, address: Any, level: int) -> None:
+    """The instruction that starts to bring `address` into the cache of that level."""
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(4 - level), _INT(1))
+
+
 @inlined
 def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """Start to bring matrix[row, column] into the cache. Any address is safe."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, signature, values, LANES)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(2), _INT(1))
+        emit_prefetch(builder, _address(context, builder, signature, values, LANES), level=2)
 
     return types.void(*_at(matrix)), lower
 

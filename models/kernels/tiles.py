@@ -13,7 +13,7 @@ from numba.core import cgutils as _untyped
 from numba.extending import intrinsic
 
 from .compiled import Floats, helper
-from .simd import LANES
+from .simd import LANES, emit_prefetch
 
 # A tile is ROWS by _WIDE vectors, or one vector fewer. With AVX2, the sums of 4 by 3 and their
 # operands fill the sixteen registers.
@@ -76,6 +76,8 @@ def _tile_product(vectors: int) -> Any:
         sums = {
             (i, j): cgutils.alloca_once_value(builder, zero) for i in rows for j in range(vectors)
         }
+        for i, j in sums:  # a large result comes from far, and has the whole loop to arrive
+            emit_prefetch(builder, vector(2, i, j), level=1)
         with cgutils.for_range(builder, high, start=low) as loop:
             right = [builder.load(vector(1, loop.index, j), align=4) for j in range(vectors)]
             for i in rows:
