@@ -8,6 +8,10 @@ from torch import Tensor
 
 from .ragged import Indices, send
 
+# A smaller weight cannot count in a float32 mean. Kept, it can make the products subnormal, which
+# costs an Intel CPU ten times the time.
+_NEGLIGIBLE = 1e-20
+
 
 def read_memory(queries: Tensor, memory: Tensor, barred: Indices | None = None) -> Tensor:
     """[batch, hidden]: each query's softmax-weighted mean of `memory`, [slots, hidden].
@@ -46,6 +50,7 @@ class _Read(torch.autograd.Function):
             for row, (start, stop) in enumerate(barred.tolist()):
                 scores[row, start:stop] = -np.inf
         torch.softmax(weights, dim=1, out=weights)
+        torch.threshold_(weights, _NEGLIGIBLE, 0)
         if barred is not None:
             weights.numpy()[barred[:, 1] - barred[:, 0] >= len(memory)] = 0
         knowledge = weights @ memory

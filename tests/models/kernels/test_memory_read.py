@@ -40,3 +40,24 @@ def test_a_write_before_the_backward_pass_is_an_error():
     memory[0] = 0
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         knowledge.sum().backward()
+
+
+def test_a_peaked_softmax_leaves_no_subnormal_weight_and_the_same_answer():
+    torch.manual_seed(0)
+    memory = torch.cat([torch.linspace(-110, 0, 200)[:, None], torch.randn(200, 3)], dim=1)
+    queries = torch.tensor([[1.0, 0, 0, 0]], requires_grad=True)
+
+    def subnormal(weights):
+        return ((weights > 0) & (weights < torch.finfo(torch.float32).tiny)).any()
+
+    assert subnormal((queries @ memory.T).softmax(dim=1))
+    knowledge = read_memory(queries, memory)
+    assert not subnormal(knowledge.grad_fn.saved_tensors[0])
+    assert_same([knowledge], [queries], [read_memory_reference(queries, memory)], [queries])
+
+
+def test_a_query_that_has_diverged_reads_nan():
+    queries = torch.tensor([[math.nan, 0], [math.inf, 0], [0, 0]])
+    knowledge = read_memory(queries, torch.ones(40, 2))
+    assert knowledge[:2].isnan().all()
+    assert_close(knowledge[2], torch.ones(2))
