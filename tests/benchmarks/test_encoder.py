@@ -44,7 +44,7 @@ def test_pair_encoder(compare, text, scale):
     compare(
         training(encoder, encoder, [list(map(Ragged.from_lists, batch)) for batch in drawn]),
         training(stock, stock, [list(map(pad, batch)) for batch in drawn]),
-        recorded=7.0,
+        recorded=9.0,
         # Frozen vectors need no gradient, so W_ih takes two products and the others three.
         flops=sum(2 * words + 3 * rest for words, rest in map(forward_flops, drawn)),
     )
@@ -60,7 +60,7 @@ def test_pair_encoder_inference(compare, text, scale):
     compare(
         inference(encoder, Ragged.from_lists),
         inference(stock, pad),
-        recorded=4.0,
+        recorded=4.6,
         flops=sum(sum(forward_flops(batch)) for batch in drawn),
     )
 
@@ -86,6 +86,6 @@ def test_inner_attention(compare, text, scale):
     compare(
         training(encoder, fast, ragged),
         training(stock, reference, padded),
-        recorded=6.5,
+        recorded=7.7,
         flops=sum(3 * 2 * (len(h.values) + len(h)) * 100 * 100 for (h,) in ragged),
     )

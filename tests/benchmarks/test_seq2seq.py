@@ -70,7 +70,7 @@ def test_seq2seq_joint_step(compare, text, trainee):
     batches = sorted(epoch(examples), key=padding)
     batch = batches[len(batches) // 2]
     compare(
-        lambda: ours(batch), lambda: stock(batch), recorded=5.0, flops=flops(model, batch), rounds=3
+        lambda: ours(batch), lambda: stock(batch), recorded=3.7, flops=flops(model, batch), rounds=3
     )
 
 
@@ -85,7 +85,7 @@ def test_seq2seq_joint_epoch(benchmark, compare, record, text, trainee):
         lambda: times.extend([cpu_seconds(lambda s=s, b=b: s(b)) for s in steps] for b in batches)
     )
     seconds, reference_seconds = np.sum(times, axis=0).tolist()
-    ratio, recorded = reference_seconds / seconds, 5.0
+    ratio, recorded = reference_seconds / seconds, 4.0
     record(
         ratio=ratio,
         recorded=recorded,
@@ -137,7 +137,7 @@ def test_seq2seq_encoder(compare, text, scale, trainee, source):
     compare(
         there_and_back(lambda: encoder(source)[0].values, list(encoder.lstm.parameters())),
         there_and_back(lambda: stock.encode(*padded)[0], list(stock.encoder.parameters())),
-        recorded=4.3,
+        recorded=4.0,
         flops=80 * len(source.values) * HIDDEN**2,  # frozen vectors need no gradient
     )
 
@@ -148,7 +148,7 @@ def test_global_attention(compare, text, scale, source):
     compare(
         there_and_back(lambda: global_attention(h_d, h_e).values, inputs),
         there_and_back(lambda: global_attention_reference(h_d, h_e).values, inputs),
-        recorded=2.0,
+        recorded=2.5,
         flops=int(12 * HIDDEN * source.lengths @ source.lengths),
     )
 
@@ -158,7 +158,7 @@ def test_k_max_pooling(compare, text, scale, source):
     compare(
         there_and_back(lambda: k_max_mean(h_e, 5), [h_e.values], 5),
         there_and_back(lambda: k_max_mean_reference(h_e, 5), [h_e.values], 5),
-        recorded=4.5,
+        recorded=6.0,
     )
 
 
@@ -170,7 +170,7 @@ def test_memory_read(compare, text, scale, trainee):
     compare(
         there_and_back(lambda: read_memory(queries, memory, barred), [queries], 10),
         there_and_back(lambda: read_memory_reference(queries, memory, barred), [queries], 10),
-        recorded=1.2,
+        recorded=1.3,
         flops=10 * 8 * batch * slots * HIDDEN,
     )
 
