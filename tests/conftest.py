@@ -14,12 +14,12 @@ providers._get_local_constants = lambda: providers._local_constants
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 ROOT = Path(__file__).resolve().parent.parent
+CORPORA = Path(os.environ.get("DISCOTUNE_CORPORA", ROOT.parent / "shared" / "corpora"))
 
 
 @pytest.fixture(scope="session")
 def corpora():
     """The folder of open corpora: `gum`, `ted-mdb` and `disrpt`."""
-    folder = Path(os.environ.get("DISCOTUNE_CORPORA", ROOT.parent / "shared" / "corpora"))
-    if not folder.is_dir():
+    if not CORPORA.is_dir():
         pytest.skip("the open corpora are absent; DISCOTUNE_CORPORA names their folder")
-    return folder
+    return CORPORA

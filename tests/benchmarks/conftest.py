@@ -3,15 +3,12 @@
 The short version for CI is `-m "not slow"`: it leaves out the tenfold sizes.
 """
 
-import os
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 
-from tests.conftest import ROOT
+from tests.conftest import CORPORA
 
-CORPORA = Path(os.environ.get("DISCOTUNE_CORPORA", ROOT.parent / "shared" / "corpora"))
 ROWS = pytest.StashKey[dict]()
 
 

@@ -23,9 +23,7 @@ from torch import nn
 from discotune.harness import status
 from discotune.models.encoder import PairEncoder
 from discotune.models.kernels import Ragged
-from tests.conftest import ROOT
-
-from .conftest import CORPORA
+from tests.conftest import CORPORA, ROOT
 
 MODELS = ["source-only", "adda", "adda-sn", "adda-sn-ls", "adda-full"]
 TRIALS = int(os.environ.get("DISCOTUNE_BENCH_TRIALS", "4"))

@@ -1,8 +1,5 @@
 """Shi & Demberg's model against stock PyTorch: whole training steps, then kernel by kernel."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pytest
 import torch
@@ -15,7 +12,7 @@ from discotune.models.kernels.global_attention import global_attention, global_a
 from discotune.models.kernels.k_max import k_max_mean, k_max_mean_reference
 from discotune.models.kernels.memory_read import read_memory, read_memory_reference
 from discotune.models.kernels.vocabulary_loss import vocabulary_loss, vocabulary_loss_reference
-from tests.conftest import ROOT
+from tests.conftest import CORPORA
 from tests.models.stock_seq2seq import StockSeq2Seq, encoded, pad
 from tests.models.tiny_seq2seq import started
 
@@ -27,8 +24,7 @@ BATCH, HIDDEN = 32, 100
 @pytest.fixture(scope="module")
 def data(text):
     if text.name == "GDTB":
-        corpora = Path(os.environ.get("DISCOTUNE_CORPORA", ROOT.parent / "shared" / "corpora"))
-        corpus = load_corpus(corpora / "gum")
+        corpus = load_corpus(CORPORA / "gum")
         task = make_task("level2", corpus)
         (fold,) = make_folds(corpus, task, "official")
         return TrainData(task.labels, None, fold.train, ())
