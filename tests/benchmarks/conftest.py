@@ -61,11 +61,11 @@ def compare(benchmark, record, request):
     """
     import torch
 
-    from .measure import matmul_rate, peak_bytes, race
+    from .measure import peak_bytes, race
 
     def compare(fast, reference, *, recorded, flops=None, rounds=5):
         scaled = "scale" in request.fixturenames and request.getfixturevalue("scale") != Scale()
-        seconds, reference_seconds = race(benchmark, fast, reference, 3 if scaled else rounds)
+        seconds, reference_seconds, rate = race(benchmark, fast, reference, 3 if scaled else rounds)
         ratio = reference_seconds / seconds
         peak, reference_peak = peak_bytes(fast), peak_bytes(reference)
         record(
@@ -73,8 +73,8 @@ def compare(benchmark, record, request):
             recorded=None if scaled else recorded,
             seconds=seconds,
             reference_seconds=reference_seconds,
-            matmul_share=flops / seconds / matmul_rate() if flops else None,
-            matmul_rate=matmul_rate(),
+            matmul_share=flops / seconds / rate if flops else None,
+            matmul_rate=rate,
             peak_bytes=peak,
             reference_peak_bytes=reference_peak,
             data=request.getfixturevalue("text").name if "text" in request.fixturenames else None,
@@ -125,7 +125,7 @@ def pytest_terminal_summary(terminalreporter, config):
             for _, key, unit, form in columns
         ]
         write(f"{name:<{width}}" + "".join(f"{cell:>11}" for cell in cells))
-    for rate in {row.get("matmul_rate") for row in rows.values()} - {None}:
-        write(f"matrix-multiply rate on one thread: {rate / 1e9:.0f} GFLOP/s")
+    if rates := [row["matmul_rate"] / 1e9 for row in rows.values() if "matmul_rate" in row]:
+        write(f"matrix-multiply rate on one thread: {min(rates):.0f} to {max(rates):.0f} GFLOP/s")
     for data in {row.get("data") for row in rows.values()} - {None}:
         write(f"text: {data}")

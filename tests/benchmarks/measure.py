@@ -1,6 +1,5 @@
 """Time and memory of a fast path against its reference, taken in one run on one thread."""
 
-import functools
 import statistics
 import time
 import tracemalloc
@@ -9,20 +8,14 @@ from itertools import accumulate
 import torch
 from torch.profiler import ProfilerActivity, profile
 
+SIDE = 1024  # of the square matrices whose product sets the machine's rate
+
 
 def cpu_seconds(work):
     """CPU time, which other processes disturb less than they do the clock."""
     start = time.process_time()
     work()
     return time.process_time() - start
-
-
-@functools.cache
-def matmul_rate():
-    """Float32 operations a second in a large matrix product: the most any kernel could do."""
-    left, right, product = torch.randn(3, 1024, 1024)
-    seconds = min(cpu_seconds(lambda: torch.mm(left, right, out=product)) for _ in range(8))
-    return 2 * 1024**3 / seconds
 
 
 def peak_bytes(work):
@@ -46,13 +39,28 @@ def peak_bytes(work):
 
 
 def race(benchmark, fast, reference, rounds):
-    """Median CPU seconds of `fast` and of `reference`, which take turns after a warm-up."""
-    fast()
-    reference()
-    fast_times, reference_times = [], []
+    """Median CPU seconds of `fast` and of `reference`, which take turns after a warm-up.
+
+    The third figure is the float32 operations a second of a large matrix product. A machine's speed
+    drifts, so that is timed just before and after each call of `fast`, and the better one counts.
+    """
+    left, right, product = torch.randn(3, SIDE, SIDE)
+    fast_times, reference_times, product_times = [], [], []
+
+    def multiply():
+        torch.mm(left, right, out=product)
+
+    def before():
+        reference_times.append(cpu_seconds(reference))
+        product_times.append(cpu_seconds(multiply))
+
+    def after():
+        product_times[-1] = min(product_times[-1], cpu_seconds(multiply))
+
+    for work in (fast, reference, multiply):
+        work()
     benchmark.pedantic(
-        lambda: fast_times.append(cpu_seconds(fast)),
-        setup=lambda: reference_times.append(cpu_seconds(reference)),
-        rounds=rounds,
+        lambda: fast_times.append(cpu_seconds(fast)), setup=before, teardown=after, rounds=rounds
     )
-    return statistics.median(fast_times), statistics.median(reference_times)
+    rate = 2 * SIDE**3 / statistics.median(product_times)
+    return statistics.median(fast_times), statistics.median(reference_times), rate
