@@ -47,7 +47,9 @@ def output_format(path: Path) -> str | None:
     return "conll" if is_conll else None
 
 
-def read_system_output(path: Path, beside: Sequence[Path], encoding: str | None = None) -> Results:
+def read_system_output(
+    path: Path, beside: Sequence[Snapshot], encoding: str | None = None
+) -> Results:
     """Its predictions in each setting, of the studies `beside`, whose test set it covers."""
     try:
         return _read(path, beside, encoding)
@@ -55,7 +57,7 @@ def read_system_output(path: Path, beside: Sequence[Path], encoding: str | None 
         raise ReportError(str(error)) from None
 
 
-def _read(path: Path, beside: Sequence[Path], encoding: str | None) -> Results:
+def _read(path: Path, beside: Sequence[Snapshot], encoding: str | None) -> Results:
     form = output_format(path)
     answers, warnings = _answers(path, form, encoding)
     rows: dict[str, list[tuple[Any, ...]]] = {}
@@ -112,10 +114,10 @@ def _answers(path: Path, form: str | None, encoding: str | None) -> tuple[list[_
 
 
 def _corpora(
-    beside: Sequence[Path], form: str | None
+    beside: Sequence[Snapshot], form: str | None
 ) -> Iterator[tuple[Snapshot, Corpus, Mapping[str, list[tuple[int, str, str, str]]]]]:
     """Each corpus in that format, with the fold, id, document and gold of its test relations."""
-    for snapshot in map(Snapshot, filter(Path.is_dir, beside)):
+    for snapshot in beside:
         for name, facts in snapshot.corpora.items():
             if facts.get("format", form) != form:
                 continue

@@ -52,7 +52,7 @@ def compare(
         if str(path).startswith(PREFIX) and not path.exists():
             return reference_beside(str(path).removeprefix(PREFIX), list(studies.values()))
         if output_format(path):
-            return read_system_output(path, paths, encoding)
+            return read_system_output(path, list(studies.values()), encoding)
         return read_predictions(path, encoding=encoding)
 
     return reports.compare(

@@ -90,6 +90,7 @@ def reference_results(source: str, matches: Sequence[Match]) -> Results:
             "CPU. The tables of search spaces give them."
         ],
         repeats={(s.model, s.setting): s.repeat + 1 for s in by_repeat},
+        extendable=False,
     )
 
 

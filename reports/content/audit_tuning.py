@@ -95,15 +95,15 @@ def edges(analysis: Analysis) -> str | None:
                 if beyond(searches[0], name, side) is not None:
                     models[where][model] = None
                     ends.append((searches[0], name, side))
-        if ends:
+        if ends and study.extendable:
             which = f" {listed(dict.fromkeys(s.model for s, _, _ in ends), 5)}"
             ran = which if len(sources.studies) > 1 else " the study"
             lines.append(f"add to the command that ran{ran}: {widening(own, ends)}")
     found = joined(f"{where} for {listed(names, 5)}" for where, names in models.items())
-    return found and (
-        f"Winners at the edge of their range: {found}. A wider range may do better. To try one, "
-        f"which counts as another look at the test scores, {' and '.join(lines)}"
-    )
+    finding = f"Winners at the edge of their range: {found}. A wider range may do better."
+    if lines:
+        finding += " To try one, which counts as another look at the test scores, "
+    return found and finding + " and ".join(lines)
 
 
 def _edges(setting: str, searches: Sequence[SearchRecord]) -> Iterator[tuple[str, str, str]]:

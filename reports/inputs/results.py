@@ -175,3 +175,4 @@ class Results:
     margin: float | None = None  # in points: a smaller difference does not matter
     # The repeats planned, by model and setting. One where nothing is said.
     repeats: Mapping[tuple[str, str], int] = field(default_factory=dict)
+    extendable: bool = True  # its searches can be continued, which a reference's cannot

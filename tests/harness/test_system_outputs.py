@@ -3,6 +3,7 @@ import json
 import pytest
 
 from discotune import harness
+from discotune.harness.ledger.snapshot import Snapshot
 from discotune.harness.system_outputs import read_system_output
 from discotune.reports.errors import ReportError
 from tests.harness.corpora.forms import write_units
@@ -79,7 +80,7 @@ def test_conll_output_is_matched_by_tokens_or_else_by_id(tmp_path):
     no_tokens = [record | {"Arg1": {}, "Arg2": {}} for record in reversed(output)]
     for name, records in {"parser": renumbered, "classifier": no_tokens}.items():
         file = write_lines(tmp_path / name / "output.json", records)
-        rows = read_system_output(file, [study]).predictions
+        rows = read_system_output(file, [Snapshot(study)]).predictions
         assert sorted(zip(rows["model"], rows["gold"], rows["predicted"], strict=True)) == [
             (name, "Comparison", "Temporal"),
             (name, "Expansion", "EntRel"),

@@ -63,6 +63,20 @@ def test_one_name_on_both_sides_and_unequal_budgets_are_flagged(home, tmp_path):
     assert "linear (reference:ours)" in report.render("html")
 
 
+def test_only_ones_own_ranges_are_offered_for_widening(home, tmp_path):
+    rows = {"theirs": {"model": "linear", "c": {"low": 1, "high": 9}, "start_from": {"c": 9}}}
+    edge = run(home, tmp_path / "edge", models=rows, search={"trials": 1})
+    publish(edge, "edge")
+    mine = run(home, tmp_path / "mine")
+    shipped, own = (
+        next(w for w in harness.compare(mine, source).warnings if "edge of their range" in w)
+        for source in ("reference:edge", edge)
+    )
+    assert shipped.endswith("for theirs. A wider range may do better.")
+    assert own.startswith(shipped)
+    assert "--set 'models.theirs.c=" in own
+
+
 @pytest.mark.parametrize(
     ("keys", "difference"),
     [
