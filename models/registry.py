@@ -26,8 +26,14 @@ NO_BILSTM = {
     "unseen_words": "unknown",
 }
 # Huang & Li's supervised rows are compared with their adapted ones, which read the arguments alone
-# and train all their weights.
-_TEXT_ONLY = {"direction": False, "corpus": False, "context": 0, "lora_rank": 0}
+# and train all their weights, on a CPU in float32.
+_TEXT_ONLY = {
+    "direction": False,
+    "corpus": False,
+    "context": 0,
+    "lora_rank": 0,
+    "cpu_bfloat16": False,
+}
 
 MODELS = {
     "majority": BuiltIn("baselines.majority:Majority", "Always the most frequent training label."),

@@ -15,7 +15,7 @@ from ..study.study_file import Overrides, load_study
 from ..system.threads import limited_threads
 from ..training import Diverged, fit
 from ..training.answers import DEV, UNANSWERED
-from ..training.devices import check_device, default_device, gpu_facts
+from ..training.devices import check_device, cpu_facts, default_device, gpu_facts
 from ..training.lookup import entry_from_options
 from ..training.scoring import scores_by_corpus, shown_score
 
@@ -133,5 +133,5 @@ def train(
         "params": {**recipe.params, **entry.params},
         "notes": result.notes,
         "device": device,
-        **(gpu_facts(recipe, seen) if device == "cuda" else {}),
+        **(gpu_facts(recipe, seen) if device == "cuda" else cpu_facts(recipe)),
     }

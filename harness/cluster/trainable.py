@@ -83,6 +83,7 @@ class JobTrainable(tune.Trainable):
 
     def _begin(self) -> "JobRunner":
         from ..search.jobs import JobRunner
+        from ..training.devices import cpu_facts
 
         worker = self._worker
         job, fold, files, stages, checkpoint = ray.get(worker.job)
@@ -101,7 +102,7 @@ class JobTrainable(tune.Trainable):
         self._checkpoint_due = time.monotonic() + worker.checkpoint_seconds
         # A script has its own environment, which may use a GPU that this torch cannot.
         own_gpu = worker.gpu_share and job.recipes[0].model.has_own_environment
-        self._used = {"device": "cuda"} if own_gpu and self._device == "cpu" else {}
+        self._used = {"device": "cuda"} if own_gpu else cpu_facts(job.recipes[0])
         if self._device == "cuda":
             kernels = chosen_kernels(self._kernels, worker.triton_by_gpu, job.recipes[0], data)
             self._used = self._job_context.enter_context(kernels)

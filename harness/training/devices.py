@@ -1,4 +1,4 @@
-"""Choose the device of a single model, and say how a model runs on a GPU."""
+"""Choose the device of a single model, and say how a model runs on its device."""
 
 import logging
 
@@ -20,6 +20,7 @@ from .stage_plan import files_of
 
 log = logging.getLogger("discotune")
 
+_MIXED = "bfloat16 mixed precision"
 _READERS = (read_checkpoint, read_masked_model, read_decoder)
 
 
@@ -45,6 +46,12 @@ def default_device(has_pretrained_network: bool) -> str:
     return "cuda"
 
 
+def cpu_facts(recipe: Recipe) -> dict[str, str]:
+    """Return the `precision` of a recipe on the CPU, unless it is the usual one."""
+    is_mixed = trains_in_bfloat16(recipe.params, torch.device("cpu"))
+    return {"precision": _MIXED} if is_mixed else {}
+
+
 def gpu_facts(recipe: Recipe, data: TrainData) -> dict[str, str]:
     """Return the `kernels` and the `precision` of a recipe on this GPU, where they are known."""
     facts = {}
@@ -53,7 +60,7 @@ def gpu_facts(recipe: Recipe, data: TrainData) -> dict[str, str]:
         facts |= {"triton": version("triton")} if triton else {}
     device, step = torch.device("cuda"), recipe.model.steps(recipe.params)[-1]
     if trains_in_bfloat16(step.params, device) and step.params.get("max_epochs") != 0:
-        facts["precision"] = "bfloat16 mixed precision"
+        facts["precision"] = _MIXED
     elif recipe.model.is_built_in and "mixed_precision" in step.params:
         facts["precision"] = "float32"
     else:  # the model's own code decides

@@ -116,9 +116,9 @@ class Classifier(Model):
                 "the encoder is empty, and this model has no BiLSTM. Name a Hugging Face model or "
                 "folder, or train `implicit-only`."
             )
-        for name in ("context", "lora_rank"):
+        for name in ("context", "lora_rank", "cpu_bfloat16"):
             if params.get(name) and not params["encoder"]:
-                raise ModelError(f"{name} needs a Hugging Face encoder. Name one, or set it to 0.")
+                raise ModelError(f"{name} needs a Hugging Face encoder. Name one, or omit it.")
         if params.get("lora_rank"):
             require_peft()
 

@@ -12,6 +12,7 @@ from torch import Tensor
 from ..base import Example, Needs, Stage, Trained, TrainingSet
 from ..domains import DOMAIN, LABELLED_FRACTION, SELECTION, supervised_needs
 from ..features import CONTEXT, CORPUS, DIRECTION
+from ..kernels.precision import CPU_BFLOAT16
 from ..optimisers import Adam, minimise
 from ..parameters import Parameter, Params, pretraining_parameters, training_parameters
 from ..soft_labels import SOFT_LABELS
@@ -39,6 +40,7 @@ class Supervised(Classifier):
         "context": CONTEXT,
         "soft_labels": SOFT_LABELS,
         "lora_rank": LORA_RANK,
+        "cpu_bfloat16": CPU_BFLOAT16,
     }
 
     @classmethod
@@ -73,6 +75,7 @@ PRETRAIN = Stage(
         "corpus": False,
         "context": 0,
         "lora_rank": 0,
+        "cpu_bfloat16": False,
     },
 )
 # The extra parameters of a model that starts from PRETRAIN.

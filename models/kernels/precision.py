@@ -1,11 +1,16 @@
-"""Decide where `mixed_precision` applies, and keep parts of a model in full precision."""
+"""Decide where training uses bfloat16, and keep parts of a model in full precision."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
-from ..parameters import Params
+from ..parameters import Parameter, Params
+
+# Unlike `mixed_precision` it is off by default, because most CPUs only emulate bfloat16.
+CPU_BFLOAT16 = Parameter(
+    False, "Train a Hugging Face encoder in bfloat16 on the CPU. Slow without AVX512-BF16 or AMX."
+)
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -15,6 +20,8 @@ def has_bfloat16(device: torch.device) -> bool:
 
 def trains_in_bfloat16(params: Params, device: torch.device) -> bool:
     """Return whether a stage with these parameters trains under autocast on this device."""
+    if device.type == "cpu":
+        return bool(params.get("cpu_bfloat16"))
     return bool(params.get("mixed_precision")) and has_bfloat16(device)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-Tokens = NDArray[np.int64]  # [2, tokens]: ids and segments
-Rows = NDArray[np.int64]  # [4, rows, tokens]: ids, segments, positions, and the pair or -1
+Tokens = NDArray[np.int64]  # [3, tokens]: ids, segments, and 1 where a token is only context
+Rows = NDArray[np.int64]  # [5, rows, tokens]: those three, positions, and the pair or -1
 
 
 def padded(pairs: Sequence[Tokens], padding: int) -> Rows:
@@ -28,9 +28,9 @@ def packed(pairs: Sequence[Tokens], padding: int, first_position: int) -> Rows:
 def _fill_rows(
     pairs: Sequence[Tokens], places: Sequence[tuple[int, int]], padding: int, first_position: int
 ) -> Rows:
-    rows = np.zeros((4, 1 + max(places)[0], max(pair.shape[1] for pair in pairs)), np.int64)
-    rows[0], rows[3] = padding, -1
+    rows = np.zeros((5, 1 + max(places)[0], max(pair.shape[1] for pair in pairs)), np.int64)
+    rows[0], rows[4] = padding, -1
     for index, (pair, (row, start)) in enumerate(zip(pairs, places, strict=True)):
         cells = rows[:, row, start : start + pair.shape[1]]
-        cells[:2], cells[2], cells[3] = pair, first_position + np.arange(pair.shape[1]), index
+        cells[:3], cells[3], cells[4] = pair, first_position + np.arange(pair.shape[1]), index
     return rows

@@ -60,7 +60,7 @@ class Template:
         for marks, text, segment in zip(self.marks, [*texts, ()], [*self.segments, 0], strict=True):
             ids += [*(token for token, _ in marks), *text]
             segments += [own for _, own in marks] + [segment] * len(text)
-        return np.array([ids or [0], segments or [0]], dtype=np.int64)
+        return np.array([ids or [0], segments or [0], [0] * max(len(ids), 1)], dtype=np.int64)
 
 
 @lru_cache(4)
@@ -106,9 +106,10 @@ class PairTokeniser:
     def tokens(self, pair: tuple[str, ...]) -> Tokens:
         template, (first, second) = self._template(pair), self._arguments(pair)
         kept = self._kept(len(first), len(second), template)
+        texts = [self._cut(first, 0, kept[0]), self._cut(second, 1, kept[1])]
         if self.context:
-            template = self._with_context(template, pair, self.limit - template.size - sum(kept))
-        return template.fill([self._cut(first, 0, kept[0]), self._cut(second, 1, kept[1])])
+            return self._with_context(template, texts, pair)
+        return template.fill(texts)
 
     def tokens_alone(self, text: str, side: int) -> Tokens:
         """Tokenise Arg1 (`side` 0) or Arg2 (`side` 1) as a sequence of its own."""
@@ -131,22 +132,28 @@ class PairTokeniser:
         signs = [i for name, own in self.signs.items() for i in own.get(feature_of(pair, name), ())]
         return self.pair.adding(0, signs) if signs else self.pair
 
-    def _with_context(self, template: Template, pair: tuple[str, ...], room: int) -> Template:
-        """Add the tokens nearest to the pair on each side, `room` at most with their separators.
+    def _with_context(
+        self, template: Template, texts: Sequence[Ids], pair: tuple[str, ...]
+    ) -> Tokens:
+        """Fill the template, and add the tokens nearest to the pair on each side, while they fit.
 
         An empty side keeps its separator, so that the number of separators locates the arguments.
         """
         separator = [token for token, _ in self.pair.marks[1]]
-        room -= 2 * len(separator)
+        room = self.limit - template.size - sum(map(len, texts)) - 2 * len(separator)
         if room < 0:
-            return template
+            return template.fill(texts)
         before, after = map(self.ids, context_of(pair))
         left, right = _shares(min(len(before), self.context), min(len(after), self.context), room)
         opening, middle, closing = template.adding(
             0, [*before[len(before) - left :], *separator]
         ).marks
         following = tuple((token, template.segments[1]) for token in (*separator, *after[:right]))
-        return replace(template, marks=(opening, middle, following + closing))
+        tokens = replace(template, marks=(opening, middle, following + closing)).fill(texts)
+        start, end = len(template.marks[0]), tokens.shape[1] - len(closing)
+        tokens[2, start : start + left] = tokens[2, end - right : end] = 1
+        tokens[2, -1] = 0  # in a decoder, only the last token has read all of `after`
+        return tokens
 
     def _kept(self, first: int, second: int, template: Template) -> tuple[int, int]:
         """Return how many tokens each argument keeps, given how many it has."""

@@ -25,7 +25,11 @@ _GROUP = {"cpu": 16, "cuda": 128}
 
 
 class TransformerEncoder(nn.Module):
-    """Encodes both arguments as one sequence, and averages the states of the last layer."""
+    """Encodes both arguments as one sequence, and averages the states of the last layer.
+
+    The pair's tokens attend to any context, but its own states stay out of the average. Otherwise
+    a long context would outweigh a short pair.
+    """
 
     tokeniser_class = PairTokeniser
 
@@ -79,7 +83,8 @@ class TransformerEncoder(nn.Module):
         return owners
 
     def _pooled(self, rows: Rows, device: torch.device) -> Tensor:
-        ids, segments, positions, owners = send(rows, device).unbind()  # each [rows, tokens]
+        # Each is [rows, tokens].
+        ids, segments, is_context, positions, owners = send(rows, device).unbind()
         inputs = {"token_type_ids": segments} if self.segments else {}
         if self.first_position is None:
             inputs["attention_mask"] = (owners >= 0).long()
@@ -89,6 +94,6 @@ class TransformerEncoder(nn.Module):
             inputs["position_ids"] = positions
         states: Tensor = self.network(input_ids=ids, **inputs)[0].float()
         pairs = torch.arange(int(rows[-1].max()) + 1, device=device)
-        counted = self._counted(ids, owners).flatten()
+        counted = self._counted(ids, owners.masked_fill(is_context == 1, -1)).flatten()
         members = (counted == pairs[:, None]).float()  # [pairs, rows * tokens]
         return members @ states.flatten(0, 1) / members.sum(1, keepdim=True)

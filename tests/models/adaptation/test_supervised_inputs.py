@@ -48,3 +48,13 @@ def test_soft_labels_teach_the_distribution_and_hard_ones_do_not(name):
     soft, hard = (one.predictor.probabilities([("rain", "music")])[0] for one in fits)
     assert np.allclose(soft, list(shares.values()), atol=0.1)
     assert hard[0] > 0.9
+
+
+def test_the_cpu_trains_in_bfloat16_only_if_asked():
+    def answers(**params):
+        result = fitted("transformer", DATA, max_epochs=1, lr=1e-3, **params)
+        return result.predictor.probabilities([(r.arg1, r.arg2) for r in DATA.dev])
+
+    plain, mixed = answers(mixed_precision=False), answers(cpu_bfloat16=True)
+    assert np.array_equal(answers(mixed_precision=True), plain)
+    assert 0 < np.abs(mixed - plain).max() < 0.01

@@ -102,6 +102,21 @@ def test_a_long_pair_fills_every_position_that_the_model_has(infos, name, limit)
     assert encoder.cut_share([pair, ("a", "b"), ("b", "a"), ("a", "a")]) == 0.25
 
 
+@pytest.mark.parametrize(
+    ("name", "context"), [("bert", [1, 2, 9, 10]), ("t5", [0, 1, 8, 9]), ("gpt2", [0, 1, 8])]
+)
+def test_the_context_is_read_but_not_averaged(infos, name, context):
+    """A decoder's sequence ends with the context, whose last token alone has read all of it."""
+    encoder = TransformerEncoder(INNER | {"context": 2}, infos[name]).eval()
+    around = {"context_before": text(10, 3), "context_after": text(20, 3)}
+    pair, other = FeaturedPair("w1 w2", "w3", around), FeaturedPair("w4", "w5", {})
+    ids, segments, _ = torch.tensor(encoder.text.tokens(pair))[:, None]
+    inputs = {"token_type_ids": segments} if name == "bert" else {}
+    states = encoder.network(input_ids=ids, **inputs)[0][0]
+    own = [place for place in range(len(states)) if place not in context]
+    assert torch.allclose(encoder([other, pair])[1], states[own].mean(0), atol=1e-5)
+
+
 def test_without_positions_the_limit_is_the_tokenisers_or_512(infos, tmp_path):
     assert infos["t5"]["positions"] == 512
     tokeniser = transformers.AutoTokenizer.from_pretrained(save_t5(tmp_path, WORDS))
@@ -177,7 +192,7 @@ def test_the_direction_is_spelt_where_the_vocabulary_can(tmp_path, infos):
     for other in infos.values():
         assert len({shown(PairTokeniser(INNER, other), pair) for pair in pairs}) == 3
     long = FeaturedPair("a " * 99, "a " * 99, {"direction": "1<2"})
-    assert PairTokeniser(INNER, info).tokens(long).shape == (2, 40)
+    assert PairTokeniser(INNER, info).tokens(long).shape == (3, 40)
 
 
 @pytest.mark.parametrize(
