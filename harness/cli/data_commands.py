@@ -57,7 +57,9 @@ def export(
 
 @app.command()
 def fetch(
-    name: Annotated[str, Argument(help="gdtb, ted-cdb, discogem, ted-mdb or disrpt:CORPUS.")],
+    name: Annotated[
+        str, Argument(help="gdtb, ted-cdb, discogem, discogem-qa, ted-mdb or disrpt:CORPUS.")
+    ],
 ) -> None:
     """Download a corpus to the cache, and print its folder."""
     fetched = harness.fetch_corpus(name)

@@ -54,8 +54,9 @@ def fetch_corpus(name: str) -> Fetched:
     DISCOTUNE_TED_CDB_URL names a mirror of the repository, or of its `.tar.gz`.
 
     Args:
-        name: `gdtb`, `ted-cdb`, `discogem`, `ted-mdb` (English), `ted-mdb:tr`, `disrpt:CORPUS`
-            (2025), `disrpt-sample:CORPUS` (the sample of May 2025) or `disrpt-2023:CORPUS`.
+        name: `gdtb`, `ted-cdb`, `discogem`, `discogem-qa`, `ted-mdb` (English), `ted-mdb:tr`,
+            `disrpt:CORPUS` (2025), `disrpt-sample:CORPUS` (the sample of May 2025) or
+            `disrpt-2023:CORPUS`.
     """
     release = find_release(name)
     folder = cached_folder(name)

@@ -24,17 +24,17 @@ def release_of(files: Sequence[Path], credit: str, download: str | None = None) 
     if CORPUS_NAME.fullmatch(corpus):
         for edition in DISRPT_EDITIONS:
             release = find_release(f"{edition}:{corpus}")
-            if release.sha256 and _has_disrpt_files(release, files):
+            if release.sha256 and _is_flat_copy(release, files):
                 return release.in_words
         return find_release(download).in_words if download else "DISRPT files of an unknown release"
     for release in (own for own in RELEASES.values() if own.credit.notice == credit):
         roots = (root for root in files[0].parents if (root / release.files[0]).is_file())
-        if any(_is_clone(release, root, files) for root in roots):
+        if any(_is_clone(release, root, files) for root in roots) or _is_flat_copy(release, files):
             return release.in_words
     return ""
 
 
-def _has_disrpt_files(release: Release, files: Sequence[Path]) -> bool:
+def _is_flat_copy(release: Release, files: Sequence[Path]) -> bool:
     """Compare the files, with the other parts in their folder, with the release's checksum."""
     paths = {name: files[0].with_name(Path(name).name) for name in release.files}
     if not (set(files) <= set(paths.values()) and all(path.is_file() for path in paths.values())):

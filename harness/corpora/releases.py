@@ -117,6 +117,16 @@ RELEASES = {
         [f"DiscoGeM_corpus/{name}" for name in (discogem.ITEMS, discogem.SPLITS)],
         "8aff7785708aea62cfc1d76c28551e6caa8c43b3dc2ae17a15c2146849c745b6",
     ),
+    "discogem-qa": Release(
+        "discogem-qa",
+        "merelscholman/DiscoGeM",
+        "0ba7caa95f57c04d3de0a7fdd2f763580e5d8b5d",
+        "DISCOTUNE_DISCOGEM_URL",
+        credits.DISCOGEM_QA,
+        [f"QADiscourse_annotations/{g}_qa_wide.tsv" for g in ("europarl", "novel", "wikipedia")],
+        "6292954ed8ce268e370f0a85d91af02abf6af116fe4acc17e84b3ce77044f5fa",
+        "QADiscourse_annotations",
+    ),
     "ted-mdb": _TED_MDB_ENGLISH,
     "ted-mdb:en": _TED_MDB_ENGLISH,
     "ted-mdb:tr": _ted_mdb(

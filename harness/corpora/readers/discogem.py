@@ -12,7 +12,7 @@ from ...tables.columns import Columns
 from ...tables.text_file import file_start
 from ..collector import Collector
 from ..corpus import split_named, tidy
-from ..credits import DISCOGEM, Credit
+from ..credits import DISCOGEM, DISCOGEM_QA
 from ..relation import normalised
 from .context import Context, Passages
 from .distributions import Label, LabelError, weighted_labels
@@ -23,12 +23,6 @@ ITEMS = "DiscoGeMcorpus_annotations_nonwide.csv"
 SPLITS = "DiscoGeMcorpus_datasplits.csv"
 _NEEDED = ("Relation", "Genre", "Datasource", "Itemid", "SemClass", "Arg1_RawText", "Arg2_RawText")
 _WIDE = ("itemid", "datasource", "genre", "majority_softlabel", "arg1", "arg2")
-_QA = Credit(
-    f"{DISCOGEM.notice} The question-answer annotations are by Pyatkin et al. (TACL 2023).",
-    "The senses are the majority vote of crowd workers, who described each relation by a question "
-    "and its answer, which were then mapped to a PDTB-3 sense.",
-    "discogem-qa",
-)
 
 
 def _both(role: str) -> tuple[str, str]:
@@ -118,7 +112,8 @@ def _read_wide(files: Sequence[Path], out: Collector) -> None:
         ("sampled", "orig_lang"),
         names | {f"{name}_qa": role for name, role in names.items()},
     )
-    out.credit = _QA if any("qa" in file.stem.lower().split("_") for file in files) else DISCOGEM
+    is_qa = any("qa" in file.stem.lower().split("_") for file in files)
+    out.credit = DISCOGEM_QA if is_qa else DISCOGEM
     seen, ties = set(), 0
     for file in files:
         table = load_table(file, columns, out.options.encoding)

@@ -116,6 +116,7 @@ def test_gdtb_is_one_archive_with_the_pinned_checksums_of_a_clone(server, corpor
     [
         ("ted-cdb", "ted-cdb", "", "states no licence"),
         ("discogem", "discogem", "", "states no licence"),
+        ("discogem-qa", "discogem-qa", "QADiscourse_annotations/", "Pyatkin"),
         ("ted-mdb", "ted-mdb/English", "English/", "CC BY 4.0"),
         ("ted-mdb:tr", "ted-mdb/Turkish", "Turkish/", "CC BY 4.0"),
         ("disrpt-sample:eng.pdtb.tedm", "disrpt/eng.pdtb.tedm", "data/{}/", "CC BY 4.0"),
