@@ -41,3 +41,12 @@ families:
     claims:
       - [It beats n-grams, seq2seq, linear, ""]
       - [It beats a frozen encoder, seq2seq, frozen-encoder, ""]
+# Our own questions: the words, the study in questions/, the model and its baseline. They are one
+# family. Each study has its margin and budget, which were committed before it was run. The comments
+# give the dry run's range for the detectable difference.
+questions:
+  - [Fine-tuning beats n-grams, encoder, minilm, linear] # 2.8 to 9.6
+  - [Context helps, encoder, minilm-context, minilm] # 2.8 to 9.6
+  - [Joint training helps, joint, joint, separate] # 2.4 to 5.9
+  - [Soft labels help, soft-labels, soft, hard] # 0.008 to 0.058
+  - [A zero-shot decoder beats n-grams, decoder, zero-shot, linear] # 5.1 to 13.3
