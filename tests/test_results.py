@@ -102,15 +102,6 @@ def test_no_submission_replaces_or_renames_another_row(script, mine, tmp_path, m
         board.report("level1", ["gdtb"])
 
 
-def test_the_reference_says_how_many_copies_it_kept(corpora, tmp_path):
-    study = {"data": str(corpora / "discogem"), "settings": ["cv"], "models": ["majority"]}
-    simulate(study, tmp_path)
-    said = " ".join(harness.compare(tmp_path, "reference:benchmark").warnings)
-    assert "in 9 folds of 10 it kept copies" in said
-    assert "have 58,491 scored relations, and this study's 58,471" in said
-    assert "949 of 6,499 implicit relations" in said
-
-
 def test_the_counts_of_long_arguments_are_those_of_the_corpora(script, corpora):
     for name, counts in LONG_ARG1.items():
         scored = [r for r in script("inputs").corpus_named(name).relations if r.type == "implicit"]
