@@ -1,6 +1,7 @@
 """Mirror a user's folders under a private root, so that a job's new files reach no other job."""
 
 import os
+import re
 import tempfile
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+MAX_NAMED_ENTRIES = 5000  # further files and folders, in the folders that the code names
 _LINKED = (".git", ".pixi", "node_modules", "renv")
 
 
@@ -24,15 +26,26 @@ def mirrored(path: Path, root: Path) -> Path:
 
 
 def list_folders(
-    tops: Sequence[Path], room: int, private: Collection[Path] = (), *, hidden: bool = False
+    tops: Sequence[Path],
+    room: int,
+    code: str,
+    private: Collection[Path] = (),
+    *,
+    hidden: bool = False,
 ) -> Listing:
     """List about `room` files and folders under `tops`, breadth first.
+
+    A folder that is only linked is shared by all jobs. So those whose names stand in a path in
+    `code`, where a cache would go, have room of their own.
 
     Study folders and the paths in `private` are left out. So are hidden folders, unless `hidden` is
     true.
     """
     found, waiting, met = Listing(), list(tops), set()
+    named = set(re.findall(r"""(?<=["'/])[^"'/\n]+(?=["'/])|[\w.-]+(?=/)""", code))
+    left = {False: room, True: MAX_NAMED_ENTRIES}  # by whether the code names the folder
     for folder in waiting:
+        is_named = folder.name in named and folder not in tops
         try:
             with os.scandir(folder) as scan:
                 entries = {entry.name: entry for entry in scan}
@@ -44,12 +57,12 @@ def list_folders(
                 continue
             if (folder.name.startswith(".") and not hidden) or "ledger.sqlite" in entries:
                 continue
-            if len(entries) > max(room, 0) or folder.resolve() in met:
+            if len(entries) > max(left[is_named], 0) or folder.resolve() in met:
                 found.links.append(folder)
                 continue
         met.add(folder.resolve())
         found.folders.append(folder)
-        room -= len(entries)
+        left[is_named] -= len(entries)
         for name, entry in sorted(entries.items()):
             path = folder / name
             if name == "__pycache__" or path in tops or path in private:

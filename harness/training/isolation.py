@@ -66,7 +66,7 @@ class _View:
     def __init__(self, design: _Design) -> None:
         tops, text, without, scratch = self.design = design
         self.root = Path(tempfile.mkdtemp("", "discotune-", scratch))
-        self.found = found = list_folders(tops, MAX_ENTRIES, hidden=True)
+        self.found = found = list_folders(tops, MAX_ENTRIES, text, hidden=True)
         self._folders = [*found.folders, *surroundings(tops)]
         self._theirs = list(map(_entries, self._folders))
         for folder in (*tops, *found.folders):

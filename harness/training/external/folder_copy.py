@@ -41,10 +41,11 @@ def pack_named(path: Path) -> File:
     return File(mark, _pack(path) if path.stat().st_size <= MAX_NAMED else None)
 
 
-def pack_folders(tops: Sequence[Path], private: Collection[Path]) -> File:
+def pack_folders(tops: Sequence[Path], code: str, private: Collection[Path]) -> File:
     """Read as many files as fit, smallest first. `private` are the corpora, with test labels."""
     corpora = {path.resolve() for path in private}
-    found = list_folders(tops, MAX_ENTRIES, {Path(os.path.abspath(p)) for p in private})  # noqa: PTH100
+    as_named = {Path(os.path.abspath(path)) for path in private}  # noqa: PTH100
+    found = list_folders(tops, MAX_ENTRIES, code, as_named)
     sizes, sources = {}, []
     for path in found.files:
         with suppress(OSError):

@@ -217,7 +217,11 @@ class ScriptSpec(ExternalSpec):
             if self._key(path) not in files:
                 files[self._key(path)] = pack_named(path)
         if self._folders_key not in files:
-            files[self._folders_key] = pack_folders(self._tops, private)
+            sources = (path for path in self.code if is_code(path) or path.suffix in SETTINGS)
+            small = (path for path in sources if path.stat().st_size <= MAX_COPIED)
+            texts = [path.read_text("utf-8", "replace") for path in small]
+            code = "\n".join([*texts, *map(repr, self._filled(params))])
+            files[self._folders_key] = pack_folders(self._tops, code, private)
 
     @cached_property
     def _tops(self) -> list[Path]:
@@ -228,7 +232,7 @@ class ScriptSpec(ExternalSpec):
 
     @property
     def _folders_key(self) -> str:
-        return f"folders={self._tops}"
+        return f"folders={self._tops} for {self.digest}"
 
     def _key(self, path: Path) -> str:
         return f"script {self.digest[:16]}={path}"

@@ -65,6 +65,17 @@ def test_no_job_sees_what_another_wrote(folder, tmp_path_factory, place):
     assert simulate(study, out) == []
 
 
+@pytest.mark.parametrize("place", ["'cache/fit.json'", "Path(sys.argv[3], 'fit.json')"])
+def test_a_named_folder_is_private_however_many_other_files_there_are(folder, monkeypatch, place):
+    monkeypatch.setattr(folder_copy, "MAX_ENTRIES", 1)
+    for name in ("cache", "given"):
+        (folder / name).mkdir()
+        (folder / name / ".gitkeep").touch()
+    simulate(remembering(folder, place, "given"), folder / "out")
+    assert [job["state"] for job in status(folder / "out")["runs"]] == ["complete"]
+    assert not list(folder.rglob("fit.json"))
+
+
 def test_a_script_that_is_named_by_its_absolute_path_runs_in_the_copy(folder):
     row = script_in(folder, fault=REMEMBERS.replace("PLACE", PLACES[5]))
     row["command"] = ["sh", "-c", f"{sys.executable} {folder}/job.py {{data}} {{out}}"]
