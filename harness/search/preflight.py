@@ -1,4 +1,4 @@
-"""Try a final run of each function and script on a small sample, before the search begins."""
+"""Try the user's functions, scripts and classes on a small sample, before the search begins."""
 
 import json
 import logging
@@ -45,17 +45,20 @@ def small_request(
 
 
 def checked_plan(loaded: LoadedStudy, folder: Path, has_gpu: HasGpu = no_gpu) -> StudyPlan:
-    """Return the study's plan, after trying those functions and scripts that are new."""
+    """Return the study's plan, after trying those of the user's models that are new."""
     plan = make_plan(loaded, has_gpu)
     # Only a model without weights trains differently in a final run: it labels the test sets too.
-    searches = [planned for planned in plan.searches if not planned.row.model.stores_weights]
+    # A class is tried only if it names files, which may be a cache.
+    own = (row for row in plan.rows if not row.model.stores_weights or row.model.reads_own_files)
+    codes = {row.name: row.model.ledger_digest() for row in own}
+    searches = [planned for planned in plan.searches if planned.row.name in codes]
     proven = _proven(folder) if searches else set()
     tried: set[object] = set()
     asked: set[str] = set()  # the rows whose probabilities were checked
     for planned in searches:
         row = planned.row
         settings = plan.test_labels(planned.setting) or [planned.setting]
-        if any((row.name, setting, row.model.digest) in proven for setting in settings):
+        if any((row.name, setting, codes[row.name]) in proven for setting in settings):
             continue
         unseen = dict(_unseen(plan, planned))
         if lower_is_better(plan.metric) and row.name not in asked:

@@ -10,7 +10,7 @@ from ...models import Model, ModelError, Trained
 from ...models.registry import MODELS
 from .external.dependencies import named_inputs
 from .external.named_files import file_digests
-from .fit_request import FitRequest
+from .fit_request import FinalRunCheck, FitRequest
 from .fold_data import TrainData, digest_of
 from .migration import former_class_digests
 from .model_spec import ModelSpec, ParameterInfo, Recipe, TrialOfSize, is_built_in, model_bases
@@ -19,6 +19,7 @@ from .python_spec import PythonSpec, find_member, first_line
 from .run import Run
 from .stage_run import StageRun
 from .stages import Step, check_class, checked, unroll
+from .stale_caches import refuse_stale_caches
 
 TIMED_SIZES = (32, 96, 288)  # training relations; the first size is only a warm-up
 _LIMITS = ("low", "high", "above", "below")
@@ -85,6 +86,18 @@ class OwnClassSpec(PythonSpec, ClassSpec):
         inputs = named_inputs(self.source)
         return digest_of(self.digest, file_digests(inputs)) if inputs else self.digest
 
+    def try_final_run(self, check: FinalRunCheck) -> None:
+        """Only look for a cache, since a class's final run trains as its trials do."""
+        inputs = named_inputs(self.source)
+        refuse_stale_caches(self.source, inputs, lambda: self._train_one_epoch(check.trial))
+
+    def _train_one_epoch(self, request: FitRequest) -> None:
+        recipe, earlier = Recipe(self, request.params, 0, request.metric, "any"), None
+        for index in range(len(self.steps(recipe.params))):
+            run = self.start(recipe, request, index, earlier)
+            run.step()
+            earlier = run.trained()
+
 
 def describe_built_in(name: str, target: str) -> ClassSpec:
     spec = ClassSpec(name=name, target=target, **_declarations(name, _import_class(target)))
@@ -100,7 +113,8 @@ def describe_class(name: str, target: str, source: OwnCode) -> OwnClassSpec:
     stages = [model_bases(step.model) for step in spec.steps({})]
     own = [[(b.__qualname__, b.version) for b in stage if not is_built_in(b)] for stage in stages]
     former = former_class_digests(stages, source)
-    return replace(spec, digest=digest_of(source.digest, own), former_digests=former)
+    digest, has_inputs = digest_of(source.digest, own), bool(named_inputs(source))
+    return replace(spec, digest=digest, former_digests=former, reads_own_files=has_inputs)
 
 
 def _declarations(name: str, model: type[Model]) -> dict[str, Any]:

@@ -51,6 +51,7 @@ _VARIABLE = re.compile(r"\$\{[^}]*\}|\$\w+|\{[^}]*\}|%s?")
 _IMPORT = re.compile(r"(?:\bimport|\bfrom|(?<!\S)-\w*m)\s+([\w.]+(?:\s*,\s*[\w.]+)*)")
 _FROM_IMPORT = re.compile(r"\bfrom\s+([\w.]+)\s+import\s+\(?([\w\s,]+)")
 _LOADERS = ("import_module", "__import__", "run_module")
+_READERS = ("read", "load", "open")  # how their names begin
 _WRITERS = ("write_text", "write_bytes", "to_csv", "to_json", "save", "savefig", "FileHandler")
 
 
@@ -236,9 +237,11 @@ def _strings(node: ast.AST) -> Iterator[str]:
     elif isinstance(node, ast.JoinedStr):
         yield "".join(str(p.value) if isinstance(p, ast.Constant) else "*" for p in node.values)
     elif not (isinstance(node, ast.keyword) and node.arg in ("help", "description")):
-        if isinstance(node, ast.Call) and _writes(node):
-            return
-        for child in ast.iter_child_nodes(node):
+        children = ast.iter_child_nodes(node)
+        if isinstance(node, ast.Call) and _writes(node):  # what it writes may be read in place
+            inner = (call for call in ast.walk(node) if isinstance(call, ast.Call))
+            children = (c for c in inner if c is not node and _called(c).startswith(_READERS))
+        for child in children:
             yield from _strings(child)
 
 

@@ -5,7 +5,7 @@ import logging
 import math
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path
@@ -16,18 +16,16 @@ from numpy.typing import NDArray
 
 from ....models import ModelError, Pair
 from ....reports.metrics import lower_is_better
-from ....reports.wording import listed
-from ...errors import InputError, unknown
+from ...errors import unknown
 from ..answers import DEV, UNANSWERED, Answers, AnswersBySet, NoProbabilities
 from ..fit_request import FinalRunCheck, FitRequest
 from ..fold_data import digest_of, features_of
-from ..folder_view import mirrored
-from ..isolation import isolated
 from ..model_spec import ParameterInfo
 from ..own_code import OwnCode
 from ..predictor import checked_probabilities
 from ..python_spec import PythonSpec, find_member, first_line
 from ..random_state import Randomness
+from ..stale_caches import refuse_stale_caches
 from .dependencies import named_inputs
 from .external_spec import ExternalSpec
 from .named_files import file_digests
@@ -50,29 +48,8 @@ class FunctionSpec(PythonSpec, ExternalSpec):
         return super().unknown_parameter(key) if self.parameters else "it takes none."
 
     def check_caches(self, check: FinalRunCheck) -> str | None:
-        cached: list[str] = []
-        with suppress(Exception, SystemExit):  # it needs these files, so they are not a cache
-            cached = sorted(map(str, self._cached_inputs(check.trial))) if self.inputs else []
-        if cached:
-            raise InputError(
-                f"the function makes {listed(cached, 3)} if that is missing, and otherwise uses "
-                "it. The one in your folder comes from another run, and would reach every job. "
-                "Delete it, or open it by its absolute path if it does not depend on the training "
-                "data."
-            )
+        refuse_stale_caches(self.source, self.inputs, lambda: self.fit(check.trial))
         return self.failure(check.final)
-
-    def _cached_inputs(self, request: FitRequest) -> set[Path]:
-        """Return the input files that the function writes only when they are missing."""
-        with isolated(self.source, without=self.inputs) as root:
-            made = []
-            for _ in range(2):
-                self.source.forget()
-                self.fit(request)
-                copies = {path: mirrored(path, root) for path in self.inputs}
-                own = {p: c for p, c in copies.items() if c.exists() and c.resolve() != p.resolve()}
-                made.append({(path, copy.stat().st_mtime_ns) for path, copy in own.items()})
-        return {path for path, _ in made[0] & made[1]}
 
     def fit(self, request: FitRequest) -> AnswersBySet:
         import pandas as pd

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from discotune.harness import compare, run, status, train
-from discotune.harness.training import describe_model, own_code
+from discotune.harness.training import describe_model, isolation, own_code
 from discotune.search_spaces import SpecError
 
 from ..helpers import discotune, simulate
@@ -102,6 +102,9 @@ def test_child_processes_find_the_users_code_in_train_and_in_a_study(tmp_path):
 @pytest.mark.parametrize("member", ["Guess", "Net"])
 def test_no_job_sees_anothers_variables_or_files(tmp_path, monkeypatch, member):
     (tmp_path / "cwd" / ".cache").mkdir(parents=True)
+    for number in range(isolation.MAX_ENTRIES):  # the cache is private in a crowded folder too
+        (tmp_path / "cwd" / f"{number}.dat").touch()
+    (tmp_path / "cwd" / ".cache" / ".gitkeep").touch()
     monkeypatch.chdir(tmp_path / "cwd")
     function_in(tmp_path, CACHES)
     study = study_in(tmp_path, {"m": {"model": f"mine.py:{member}"}}, seeds=2)
@@ -136,6 +139,35 @@ def test_a_file_that_a_class_reads_counts(tmp_path, monkeypatch):
     for label, jobs in (("0", 2), ("0", 0), ("1", 2)):
         (tmp_path / "label.txt").write_text(label)
         assert len(simulate(study, tmp_path / "out")) == jobs
+
+
+def test_a_stale_cache_of_a_class_is_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    keeps = "file = Path('words.json'); file.exists() or file.write_text('[]'); return"
+    function_in(tmp_path, CACHES.replace("seen.append(1)", keeps))
+    study = study_in(tmp_path, {"m": {"model": "mine.py:Net"}})
+    train("mine.py:Net", "pairs.csv")
+    with pytest.raises(SpecError, match=r"words\.json if that is missing"):
+        simulate(study, tmp_path / "out")
+    (tmp_path / "words.json").unlink()
+    assert len(simulate(study, tmp_path / "out")) == 2
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "pandas.read_csv('in.csv').to_json('out.json')",
+        "numpy.save('out.json', numpy.loadtxt('in.csv'))",
+        "Path('out.json').write_text(open('in.csv').read())",
+        "open('out.json', 'w').write(Path('in.csv').read_text())",
+    ],
+)
+def test_a_file_that_is_read_inside_a_write_is_watched(tmp_path, monkeypatch, line):
+    monkeypatch.chdir(tmp_path)
+    for name in ("in.csv", "out.json"):
+        (tmp_path / name).touch()
+    function_in(tmp_path, f"def make():\n    {line}")
+    assert describe_model(f"{tmp_path}/mine.py:make").inputs == [tmp_path / "in.csv"]
 
 
 def test_a_log_that_it_appends_to_is_kept_and_is_no_edit(tmp_path, monkeypatch):
