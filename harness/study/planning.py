@@ -147,8 +147,9 @@ def outline(loaded: LoadedStudy) -> StudyPlan:
     for row in rows:
         _check_calls(study, row)
     names = {*loaded.written.models, *(name for row in rows for name in (row.name, row.group))}
-    if study.baseline is not None and study.baseline not in names:
-        raise study.origin.error(["baseline"], unknown("model", study.baseline, names))
+    # A baseline that the folder supplies may be a row that only the folder still has.
+    if loaded.written.baseline not in (None, *names):
+        raise study.origin.error(["baseline"], unknown("model", str(study.baseline), names))
     sources = plan_corpora(study, loaded.written, loaded.stored)
     rows, joint = _with_train_on(loaded, sources, rows)
     folds = [fold for setting in sources.settings.values() for fold in setting.folds]

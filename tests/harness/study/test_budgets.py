@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from discotune.harness import compare, status
@@ -43,6 +45,18 @@ def test_a_folder_keeps_its_metric_scoring_and_search_options(toy_data, tmp_path
     study = toy_study(toy_data, trials=2, seed=7, sampler="random") | {"scoring": "first"}
     simulate(study, tmp_path)
     assert simulate({"data": study["data"], "models": study["models"]}, tmp_path) == []
+
+
+def test_a_folder_keeps_its_baseline_and_margin(toy_data, tmp_path):
+    def chosen(**keys):
+        simulate(silent(toy_data, **keys), tmp_path, trials=1, repeats=1, seeds=1)
+        report = json.loads(compare(tmp_path).render("json"))
+        return report["baseline"], report["margin"]
+
+    rows = {"a": toy(), "b": toy(depth=2)}
+    assert chosen(models=rows, baseline="b", margin=2) == ("b", 0.02)
+    assert chosen(models=rows) == chosen(models={"a": toy()}) == ("b", 0.02)
+    assert chosen(models=rows, baseline="a", margin=None) == ("a", None)
 
 
 def test_a_built_in_model_keeps_its_parameters_until_it_is_replaced(toy_data, tmp_path):
