@@ -26,7 +26,7 @@ FUNCTIONS = {
     "deterministic=(), ablation=(), encoding=None, margin=None, family='setting', by=None",
     "train": "model, data, *, task=None, setting=None, seed=0, threads=1, params=None, "
     "metric=None, scoring='any', device=None, columns=None, relations=None, "
-    "cut_connectives=None, features=()",
+    "cut_connectives=None, features=(), encoding=None",
     "predict": "folder, pairs, *, model=None, setting=None, explain=False, code=None, "
     "encoding=None, repeat=None, columns=None",
     "status": "folder",

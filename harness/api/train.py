@@ -38,6 +38,7 @@ def train(
     relations: str | None = None,
     cut_connectives: bool | None = None,
     features: Sequence[str] = (),
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """Train one model once, on the first fold of a setting, and score dev and test.
 
@@ -61,6 +62,7 @@ def train(
         relations: The types of relation that are scored, such as `implicit`.
         cut_connectives: Whether to cut explicit connectives out of the arguments.
         features: The names of further columns to offer to the model.
+        encoding: The corpus's text encoding, such as `cp1252`, if it is not UTF-8.
 
     Returns:
         `{"dev": {"accuracy", "macro_f1"}, "test": {...}}`, with `f1` too for one class against the
@@ -81,6 +83,7 @@ def train(
         columns=columns,
         relations=relations,
         cut_connectives=cut_connectives,
+        encoding=encoding,
     )
     loaded = load_study(study, overrides)
     models, origin = {model: entry}, Origin("the options given")

@@ -74,6 +74,7 @@ def train(
         list[str] | None,
         Option(metavar="COLUMN", help="Give this column to the model. Repeatable."),
     ] = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Train one model once, in this process, without Ray.
 
@@ -100,6 +101,7 @@ def train(
         scoring=scoring,
         device=device,
         features=feature or (),
+        encoding=encoding,
         **options.corpus_keywords(task, column, relations, cut_connectives),
     )
     if json:

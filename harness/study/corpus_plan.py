@@ -76,11 +76,12 @@ def with_reading(
     columns: Mapping[str, str] | None,
     relations: str | None,
     cut_connectives: bool | None,
+    encoding: str | None = None,
 ) -> Study:
     """Return the study with the caller's reading options applied to every corpus."""
     if columns and len(study.corpora) > 1:
         raise InputError("--column is for a study of one corpus. Put `columns` with the corpus.")
-    given = {"columns": columns and dict(columns), "relations": relations}
+    given = {"columns": columns and dict(columns), "relations": relations, "encoding": encoding}
     given = {key: value for key, value in given.items() if value not in (None, {})}
     raw = {"path": ".", **given, "cut_connectives": cut_connectives}
     checked = CorpusEntry.read(raw, Origin("the options given"))

@@ -41,6 +41,7 @@ class Overrides:
     columns: Mapping[str, str] | None = None
     relations: str | None = None
     cut_connectives: bool | None = None
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ def load_study(source: StudySource, overrides: Overrides) -> LoadedStudy:
     written = read_study(raw, origin)
     corpora = _corpora(written, folder, overrides.data, changes)
     study = replace(_with_budgets(raw, written, overrides), origin=origin, corpora=corpora)
-    study = with_reading(study, overrides.columns, overrides.relations, overrides.cut_connectives)
+    study = with_reading(
+        study, overrides.columns, overrides.relations, overrides.cut_connectives, overrides.encoding
+    )
     if overrides.task is not None:
         # Only the F1 of the positive class says anything about one class against the rest.
         binary = overrides.task.endswith("-vs-rest") or study.metric == "f1"
