@@ -41,6 +41,7 @@ CORPUS_PAPERS = {
     r"\bTED-MDB\b": "zeyrek-etal-2019-ted",
     r"\bTED-CDB\b": "long-etal-2020-ted",
     r"\bDiscoGeM\b": "scholman-etal-2022-discogem",
+    r"\bPyatkin\b": "pyatkin-etal-2023-design",
     r"\beng\.pdtb\.pdtb\b": _PDTB["pdtb3"],
     r"\bnld\.rst\.nldt\b": "redeker-etal-2012-multi",
     r"\bita\.pdtb\.luna\b": "tonelli-etal-2010-annotation",

@@ -67,6 +67,10 @@ def test_prediction_files_cite_only_the_tests():
         ({"credit": credits.TED_CDB.notice}, ["long-etal-2020-ted"]),
         ({"credit": credits.DISCOGEM.notice}, ["scholman-etal-2022-discogem"]),
         (
+            {"credit": credits.DISCOGEM_QA.notice},
+            ["scholman-etal-2022-discogem", "pyatkin-etal-2023-design"],
+        ),
+        (
             {"credit": credits.disrpt_credit("nld.rst.nldt").notice},
             ["redeker-etal-2012-multi", "braud-etal-2024-disrpt"],
         ),
