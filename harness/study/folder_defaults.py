@@ -23,7 +23,7 @@ def with_stored_defaults(loaded: LoadedStudy, folder: Path, *, afresh: bool) -> 
     if not stored.corpora:
         return loaded
     first = next(iter(stored.corpora.values()))
-    kept = {key: stored.facts.get(key) for key in ("scoring", "baseline", "margin")}
+    kept = {k: v for k, v in stored.facts.items() if k in ("scoring", "baseline", "margin")}
     kept["metric"] = first["metric"]
     kept = {key: value for key, value in kept.items() if key not in study.given}
     corpora = {name: _corpus(study, name, entry, stored) for name, entry in study.corpora.items()}
