@@ -8,8 +8,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from discotune import harness
-from discotune.harness.references.earlier_release import LONG_ARG1
-from discotune.harness.references.reference_file import read_reference
+from discotune.harness.references.earlier_release import LONG_ARG1, is_earlier
+from discotune.harness.references.reference_file import read_parts, read_reference
 from discotune.harness.study.rows import make_rows
 from discotune.harness.study.study_file import Overrides, load_study
 from discotune.models.text.tokens import tokenise
@@ -17,25 +17,45 @@ from tests.conftest import CORPORA, ROOT
 from tests.harness.helpers import simulate
 
 RESULTS = ROOT / "docs" / "results"
-STUDIES = {"level1": "benchmark", "level2": "benchmark-level2"}
+QUESTIONS = RESULTS / "questions"
+PLAN = YAML(typ="safe").load(RESULTS / "claims.yaml")
+STUDIES = {"level1": [QUESTIONS / "encoder.yaml", "benchmark"], "level2": ["benchmark-level2"]}
+
+
+def rows_of(*studies):
+    """Each row of the studies, with its budget of trials."""
+    loaded = (load_study(study, Overrides()) for study in studies)
+    return {row.name: (row, one.study.search.trials) for one in loaded for row in make_rows(one)}
+
+
+def assert_made_by(rows, parts):
+    assert parts
+    for shipped in (shipped for part in parts for shipped in part.models):
+        row, trials = rows[shipped.model.name]
+        # The page and the audit name these corrections.
+        corrected = {"max_length", "pretrain_patience"} if is_earlier(shipped) else set()
+        for search in shipped.searches:
+            assert search.budget_trials == trials
+            assert search.space == {name: shape.model_dump() for name, shape in row.space.items()}
+            now = row.configuration(search.trials[search.winner].params)
+            assert {key for key, value in search.chosen.items() if now[key] != value} <= corrected
 
 
 @pytest.mark.parametrize("task", STUDIES)
-def test_the_study_has_every_claim_and_made_the_reference(task):
-    loaded = load_study(STUDIES[task], Overrides())
-    rows, plan = {row.name: row for row in make_rows(loaded)}, (RESULTS / "claims.yaml").read_text()
-    families = [
-        family for family in YAML(typ="safe").load(plan)["families"] if family["task"] == task
-    ]
+def test_the_studies_have_every_claim_and_made_the_reference(task):
+    rows = rows_of(*STUDIES[task])
+    families = (family for family in PLAN["families"] if family["task"] == task)
     assert {name for f in families for claim in f["claims"] for name in claim[1:3]} <= rows.keys()
-    parts = (part for part in read_reference("benchmark") if part.task == task)
-    for search in (s for part in parts for shipped in part.models for s in shipped.searches):
-        row, winner = rows[search.model], search.trials[search.winner]
-        assert search.budget_trials == loaded.study.search.trials
-        assert search.space == {name: shape.model_dump() for name, shape in row.space.items()}
-        now = row.configuration(winner.params)
-        changed = {name for name, value in search.chosen.items() if now[name] != value}
-        assert changed <= {"max_length", "pretrain_patience"}  # as the page and the audit say
+    assert_made_by(rows, [part for part in read_reference("benchmark") if part.task == task])
+
+
+@pytest.mark.parametrize("question", PLAN["questions"], ids=lambda question: question[2])
+def test_a_questions_study_has_its_models_and_made_its_results(question):
+    _, name, *models = question
+    rows = rows_of(QUESTIONS / f"{name}.yaml")
+    assert set(models) <= rows.keys()
+    for file in QUESTIONS.glob(f"{name}*.json.gz"):
+        assert_made_by(rows, read_parts(file))
 
 
 @pytest.fixture
@@ -77,7 +97,7 @@ def mine(corpora, tmp_path_factory):
 def test_a_new_study_on_gdtb_meets_the_reference(mine):
     scores = harness.compare(mine, "reference:benchmark").summary.set_index("model")["mean"]
     assert scores["majority (mine)"] == scores["majority (reference:benchmark)"]
-    assert f"| {100 * scores['linear']:.2f} |" in (ROOT / "docs" / "leaderboard.md").read_text()
+    assert f"| {100 * scores['linear']:.2f}<sup>" in (ROOT / "docs" / "leaderboard.md").read_text()
 
 
 def test_a_submission_must_state_the_score_of_its_predictions(script, mine, tmp_path):

@@ -12,7 +12,7 @@ from scipy.stats import t
 from discotune.harness.references.report_input import results_of
 from discotune.reports import Report, compare
 from discotune.reports.plots import canvas
-from discotune.reports.scales import PERCENT
+from discotune.reports.scales import PERCENT, scale_of
 from discotune.reports.significance import ALPHA, holm
 from discotune.reports.significance.base import detectable
 from discotune.reports.wording import p_value
@@ -26,10 +26,14 @@ class Claim:
     model: str
     baseline: str
     published: str
-    overall: Any  # a row of `Report.overall`, or None if it has not been run
+    overall: Any  # a row of `Report.overall` or `comparisons`, or None if it has not been run
     each: Sequence[float] = ()  # the difference on each corpus
     p_holm: float = 1.0
     verdict: str = "Not run"
+
+    @property
+    def title(self) -> str:
+        return f"{self.text}: `{self.model}` \N{MINUS SIGN} `{self.baseline}`"
 
 
 def report(task: str, corpora: Collection[str], models: Sequence[str]) -> Report | None:
@@ -45,16 +49,20 @@ def report(task: str, corpora: Collection[str], models: Sequence[str]) -> Report
 
 
 def families() -> dict[str, list[Claim]]:
-    return {family["title"]: list(check_claims(family)) for family in PLAN["families"]}
+    return {family["title"]: list(judged(list(_claims(family)))) for family in PLAN["families"]}
 
 
-def check_claims(family: dict[str, Any]) -> Iterator[Claim]:
-    claims = []
+def _claims(family: dict[str, Any]) -> Iterator[Claim]:
     for text, model, baseline, published in family["claims"]:
         found = report(family["task"], PLAN["corpora"], [baseline, model])
         row, each = (found.overall.iloc[0], found.comparisons.difference) if found else (None, ())
-        assert row is None or (row.scope, row.looks) == ("methods", 1)
-        claims.append(Claim(text, model, baseline, published, row, list(each)))
+        yield Claim(text, model, baseline, published, row, list(each))
+
+
+def judged(claims: Sequence[Claim]) -> Iterator[Claim]:
+    """Give each claim of one family its verdict, after Holm's correction."""
+    rows = (claim.overall for claim in claims if claim.overall is not None)
+    assert all((row.scope, row.looks) == ("methods", 1) for row in rows)
     differs, alike = (
         holm([1.0 if claim.overall is None else claim.overall[key] for claim in claims])
         for key in ("p", "p_equivalence")
@@ -63,7 +71,8 @@ def check_claims(family: dict[str, Any]) -> Iterator[Claim]:
         if claim.overall is None:
             yield claim
         elif p < ALPHA:
-            verdict = "**Holds**" if claim.overall.difference > 0 else "**Reversed**"
+            improves = scale_of(claim.overall.metric).improves(claim.overall.difference)
+            verdict = "**Holds**" if improves else "**Reversed**"
             yield replace(claim, p_holm=p, verdict=verdict)
         else:
             verdict = "**Equivalent**" if p_alike < ALPHA else "Not resolved"
@@ -71,16 +80,20 @@ def check_claims(family: dict[str, Any]) -> Iterator[Claim]:
 
 
 def claim_cells(claim: Claim) -> list[str]:
-    row = claim.overall
-    cells = [f"{claim.text}: `{claim.model}` \N{MINUS SIGN} `{claim.baseline}`", claim.published]
-    if row is None:
-        return [*cells, *[""] * 5, claim.verdict]
+    estimate, *verdict = result_cells(claim)
+    each = [PERCENT.signed(own) for own in claim.each] or [""] * len(PLAN["corpora"])
+    return [claim.title, claim.published, estimate, *each, *verdict]
+
+
+def result_cells(claim: Claim) -> list[str]:
+    """Return the estimate with its interval, the detectable difference, Holm's p and verdict."""
+    if (row := claim.overall) is None:
+        return ["", "", "", claim.verdict]
+    scale = scale_of(row.metric)
     error = (row.ci_high - row.ci_low) / 2 / t.ppf(1 - ALPHA / 2, row.df)
     return [
-        *cells,
-        f"{PERCENT.signed(row.difference)} {PERCENT.interval(row.ci_low, row.ci_high)}",
-        *map(PERCENT.signed, claim.each),
-        f"{100 * detectable(error**2, row.df):.1f}",
+        f"{scale.signed(row.difference)} {scale.interval(row.ci_low, row.ci_high)}",
+        scale.score(detectable(error**2, row.df)),
         p_value(claim.p_holm),
         claim.verdict,
     ]
@@ -91,7 +104,7 @@ def claims_table(families: dict[str, list[Claim]]) -> str:
     header += ["Detectable", "Holm p", "Verdict"]
     rows = []
     for title, claims in families.items():
-        rows += [[f"**{title}**", *[""] * (len(header) - 1)], *map(claim_cells, claims)]
+        rows += [[f"**{title}**"], *map(claim_cells, claims)]
     return table(header, rows)
 
 

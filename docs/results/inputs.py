@@ -17,10 +17,16 @@ HERE = Path(__file__).parent
 CORPORA = {"gdtb": "GDTB", "ted-cdb": "TED-CDB", "discogem": "DiscoGeM"}
 
 
+def place_of(name: str) -> str:
+    """Return an open corpus's folder among the clones, or else its name, which downloads it."""
+    folder = {"gdtb": "gum"}.get(name, name).replace("disrpt-sample:", "disrpt-2025/")
+    clones = os.environ.get("DISCOTUNE_CORPORA")
+    return str(Path(clones, folder).absolute()) if clones else name
+
+
 @cache
 def corpus_named(name: str) -> Corpus:
-    clones = os.environ.get("DISCOTUNE_CORPORA")
-    return load_corpus(Path(clones, {"gdtb": "gum"}.get(name, name)) if clones else name)
+    return load_corpus(place_of(name))
 
 
 def matched(part: ReferencePart, like: ReferencePart, source: str) -> Match:

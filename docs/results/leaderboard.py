@@ -3,9 +3,11 @@
 import math
 import shutil
 import tempfile
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Collection
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from claims import PLAN
 from inputs import CORPORA, shipped, table
@@ -33,28 +35,33 @@ def report(task: str, corpora: Collection[str]) -> Report:
     return compare(results)
 
 
+def ranks_of(found: Report) -> dict[str, Any]:
+    return {row.model: row for row in found.ranking.itertuples()}
+
+
+def place(rank: Any) -> str:
+    return "\N{EN DASH}".join(map(str, dict.fromkeys([rank.rank_low, rank.rank_high])))
+
+
+def score_with_rank(rank: Any) -> str:
+    return f"{PERCENT.score(rank.mean)}<sup>({place(rank)})</sup>"
+
+
 def ranking_table(task: str, figure: Path | None) -> str:
     """Return the table of a task. With `figure`, also draw its scores against their cost."""
-    ranked, others = report(task, PLAN["corpora"]), shipped(task).keys() - set(PLAN["corpora"])
-    scores = {
-        (row.model, row.setting.partition(":")[0]): row.mean
-        for found in (ranked, *(report(task, [corpus]) for corpus in others))
-        for row in found.summary.itertuples()
-    }
+    ranked = report(task, PLAN["corpora"])
     corpora = [corpus for corpus in CORPORA if corpus in shipped(task)]
-    ranks = {row.model: row for row in ranked.ranking.itertuples()}
+    overall, each = ranks_of(ranked), [ranks_of(report(task, [corpus])) for corpus in corpora]
+    anywhere = ChainMap(overall, *each)
     rows = []
-    for model in dict.fromkeys([*ranks, *(model for model, _ in scores)]):
-        each = [
-            PERCENT.score(scores[model, c]) if (model, c) in scores else MISSING for c in corpora
-        ]
-        if rank := ranks.get(model):
-            place = "\N{EN DASH}".join(map(str, dict.fromkeys([rank.rank_low, rank.rank_high])))
+    for model in dict.fromkeys(chain(overall, *each)):
+        scores = [score_with_rank(own[model]) if model in own else MISSING for own in each]
+        about = [f"`{model}`", escape(anywhere[model].supervision)]
+        if rank := overall.get(model):
             minutes = MISSING if math.isnan(rank.minutes) else f"{rank.minutes:.0f}"
-            cells = [escape(rank.supervision), PERCENT.score(rank.mean), *each, minutes]
-            rows.append([place, f"`{model}`", *cells])
+            rows.append([place(rank), *about, PERCENT.score(rank.mean), *scores, minutes])
         else:
-            rows.append([MISSING, f"`{model}`", MISSING, MISSING, *each, MISSING])
+            rows.append([MISSING, *about, MISSING, *scores, MISSING])
     if figure:
         with tempfile.TemporaryDirectory() as scratch:
             (drawn,) = (p for p in ranked.save_figures(scratch, "png") if "cost" in p.stem)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import claims
 import leaderboard
+import questions
 from inputs import HERE
 from submissions import submitted_files
 
@@ -35,7 +36,8 @@ def results_page(draw: bool = False) -> str:
     if draw:
         done = [claim for own in families.values() for claim in own if claim.overall is not None]
         claims.draw(done, HERE / "claims.png")
-    return _with_tables(RESULTS, {"claims": claims.claims_table(families)})
+    tables = {"claims": claims.claims_table(families), "questions": questions.questions_table()}
+    return _with_tables(RESULTS, tables)
 
 
 def leaderboard_page(draw: bool = False) -> str:
