@@ -111,7 +111,7 @@ class ModelInfo:
     sweep: Mapping[str, Any] = field(default_factory=dict)  # such as {"labelled_fraction": 0.1}
     deterministic: bool = False
     trains_on_target_labels: bool = True
-    selection: str = "target-dev"  # or `source-dev`
+    selection: str = "target-dev"  # or `source-dev`; empty if dev data chose nothing
     features: Sequence[str] = ()  # the columns that it saw besides the arguments
     encoders: Sequence[str] = ()  # its pretrained models, each with its revision
     description: str = ""  # in the user's words

@@ -78,7 +78,8 @@ def target_labels(analysis: Analysis) -> str | None:
 
 
 def mixed_selection(analysis: Analysis) -> str | None:
-    rules = grouped_names((m.name, m.selection) for p in analysis.sources.parts for m in p.models)
+    models = (model for part in analysis.sources.parts for model in part.models)
+    rules = grouped_names((model.name, model.selection) for model in models if model.selection)
     unlike = listed(name for name, used in rules.items() if len(used) > 1)
     return unlike and (
         f"{unlike} used target-dev selection in some settings and source-dev in others. The "

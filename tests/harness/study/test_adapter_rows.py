@@ -35,6 +35,19 @@ def test_the_learning_rate_suits_the_rank_unless_the_study_sets_it():
     assert (own.fixed["lr"], "lr" in own.space) == (0.01, False)
 
 
+def test_a_row_without_search_or_epochs_is_not_marked_as_selected_on_dev():
+    prompted = {"model": "llm", "max_epochs": 0, "prompt": "plain"}
+    explicit = {"model": "linear", "domain": "explicit", "c": 1, "max_ngram": 1, "min_count": 1}
+    rows = rows_of(
+        fixed=prompted | {"calibrate": True},
+        searched=prompted,
+        untuned=explicit | {"balanced": True},
+        tuned=explicit,
+        stopped={"model": "source-only", "lr": 1e-3, "batch_size": 8},
+    )
+    assert [row.info().selected_on_target for row in rows] == [False, True, False, True, True]
+
+
 def test_an_untrained_row_searches_no_learning_rate():
     untrained, tuned = rows_of(llm={"max_epochs": {"sweep": [0, 2]}})
     assert (set(untrained.space), set(tuned.space)) == ({"prompt", "calibrate"}, {"prompt", "lr"})
