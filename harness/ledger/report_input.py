@@ -169,11 +169,13 @@ def setting_info(snapshot: Snapshot, name: str) -> SettingInfo:
     corpus = _corpus(snapshot.corpora[setting["corpus"]])
     of_transfers = snapshot.facts.get("transfers", {})
     searches = snapshot.searches_scored_on(name)
-    final_folds = [snapshot.info[search["id"]]["final_folds"] for search in searches]
+    # A model with nothing to search chooses nothing on the first fold, so it leaks nothing.
+    infos = (snapshot.info[search["id"]] for search in searches)
+    tuned_once = any(info["space"] and len(info["final_folds"]) > 1 for info in infos)
     return SettingInfo(
         name,
         list(map(_fold, folds)),
-        tuned_once=not setting["trained_in"] and any(len(own) > 1 for own in final_folds),
+        tuned_once=not setting["trained_in"] and tuned_once,
         own_seeds=bool(setting["own_seeds"]),
         parts=snapshot.facts.get("splits", {}).get(name, {}),
         corpus=replace(corpus, relations=of_transfers.get(name, corpus.relations)),

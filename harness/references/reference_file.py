@@ -163,7 +163,8 @@ def _problems(part: ReferencePart) -> Iterator[str]:
         if not planned == len(have) == len(entry.runs) == len(entry.predicted) > 0:
             found = min(len(have), len(entry.predicted))
             yield f"{name} has predictions for {found} runs, and its design has {planned}"
-        if len(entry.searches) != repeats * (1 if part.tuned_once else folds):
+        one_may_serve = part.tuned_once or not any(search.space for search in entry.searches)
+        if len(entry.searches) not in (repeats * folds, repeats * (1 if one_may_serve else folds)):
             yield f"{name} lacks the record of some of its searches"
         yield from (f"{name} has {problem}" for problem in _damaged_records(entry))
         sizes = [len(part.ids[run.fold]) for run in entry.runs]

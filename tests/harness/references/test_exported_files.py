@@ -14,7 +14,7 @@ from discotune.harness.references.exporting import _without_folders
 from discotune.harness.references.matching import match
 from discotune.harness.references.report_input import keys_of_corpora, results_of
 from discotune.reports import ReportError, compare
-from tests.harness.helpers import simulate
+from tests.harness.helpers import simulate, toy, toy_study
 
 FUNCTION = """
 class Shy:
@@ -58,6 +58,35 @@ def assert_same(found, expected):
     for name in ("summary", "comparisons"):
         ours, theirs = (getattr(r, name).drop(columns="setting") for r in (found, expected))
         assert_frame_equal(*(f.drop(columns="sentence", errors="ignore") for f in (ours, theirs)))
+
+
+def with_toys(corpus, folder, models, **search):
+    """Run the models, and return the report of their exported file beside a majority baseline."""
+    beside, file = folder.with_name("beside"), folder.with_suffix(".json")
+    simulate(toy_study(corpus, {"majority": {}}, seeds=1), beside, settings=["cv"])
+    simulate(toy_study(corpus, models, seeds=1, trials=2, **search), folder, settings=["cv"])
+    harness.export_reference(folder, file)
+    report = harness.compare(beside, file)
+    assert report.complete and set(models) < set(report.summary.model)
+    return report
+
+
+def test_with_nothing_to_search_tuning_once_only_saves_trials(toy_data, tmp_path):
+    models, tunes = {"bowl": toy(x=0.2, noise=0.2)}, ("per-fold", "once")
+    each, once = (
+        with_toys(toy_data, tmp_path / tune, models, tune=tune, default_spaces=False)
+        for tune in tunes
+    )
+    assert [len(harness.status(tmp_path / tune)["trials"]) for tune in tunes] == [10, 1]
+    assert_same(once, each)
+    assert not any("tuned once" in warning for warning in once.warnings)
+
+
+def test_a_folder_that_tuned_only_some_models_once_is_exported_and_flagged(toy_data, tmp_path):
+    with_toys(toy_data, tmp_path / "mixed", {"each": toy()})
+    found = with_toys(toy_data, tmp_path / "mixed", {"one": toy()}, tune="once")
+    assert_same(found, harness.compare(tmp_path / "beside", tmp_path / "mixed"))
+    assert any("tuned once" in warning for warning in found.warnings)
 
 
 @pytest.mark.parametrize("name", ["x.json.gz", "x.json", "x.reference"])
