@@ -67,7 +67,8 @@ def with_toys(corpus, folder, models, **search):
     simulate(toy_study(corpus, models, seeds=1, trials=2, **search), folder, settings=["cv"])
     harness.export_reference(folder, file)
     report = harness.compare(beside, file)
-    assert report.complete and set(models) < set(report.summary.model)
+    assert report.complete
+    assert set(models) < set(report.summary.model)
     return report
 
 
