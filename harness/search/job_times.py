@@ -1,4 +1,4 @@
-"""The mean times of the jobs that this process has seen. They order the work and nothing else."""
+"""The mean times of the jobs that this process has seen. They never change a result."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -26,6 +26,9 @@ class JobTimes:
 
     def whole_job(self, model: str) -> float:
         return self._mean("whole", model, 0.0)
+
+    def has_timed(self, model: str) -> bool:
+        return self._count["whole", model] > 0
 
     def ahead(self, job: ScheduledJob, stages: Iterable[str]) -> float:
         """Return the expected seconds of these shared stages, and of the job's own part."""

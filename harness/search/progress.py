@@ -49,9 +49,7 @@ class _View:
 
     def headline(self) -> str:
         done, total = _counts(self._schedule.searches)
-        seconds = self._seconds_left()
-        left = "" if seconds < 1 else f", about {timedelta(seconds=round(seconds))} left"
-        return f"{done} of {total} trials and runs done{left}"
+        return f"{done} of {total} trials and runs done{self._time_left()}"
 
     def line(self) -> str:
         best = [f"{name} {text}" for name, rows in self._shown() if (text := self._best(rows))]
@@ -83,11 +81,14 @@ class _View:
             rows.sort(key=lambda row: not any(search.remaining for search in row[1]))
         return rows[:MAX_ROWS]
 
-    def _seconds_left(self) -> float:
-        """Estimate the remaining time. It is zero until a job has finished."""
+    def _time_left(self) -> str:
+        """Estimate the remaining time. A model that has finished no job may take any time more."""
         schedule = self._schedule
-        work = sum(search.remaining * schedule.mean_seconds(search) for search in schedule.searches)
-        return work / max(1, len(schedule.running))
+        left = [(s.remaining, schedule.mean_seconds(s)) for s in schedule.searches if s.remaining]
+        work = sum(jobs * each for jobs, each in left if each is not None)
+        seconds = round(work / max(1, len(schedule.running)))
+        word = "over" if any(each is None for _, each in left) else "about"
+        return f", {word} {timedelta(seconds=seconds)} left" if seconds else ""
 
 
 def _describe(job: ScheduledJob, metric: str) -> str:

@@ -69,9 +69,10 @@ class Schedule:
     def done(self) -> bool:
         return not any(queue.jobs_left for queue in self._queues.values())
 
-    def mean_seconds(self, search: Search) -> float:
-        """Return the mean time of this model's jobs, or of all jobs if it has finished none."""
-        return self._times.whole_job(search.planned.row.name)
+    def mean_seconds(self, search: Search) -> float | None:
+        """Return the mean time of this model's jobs, or None if it has finished none."""
+        name = search.planned.row.name
+        return self._times.whole_job(name) if self._times.has_timed(name) else None
 
     def next(self, kind: WorkerKind | None = None) -> ScheduledJob | None:
         """Start the next job for this kind of worker, or for any kind. `commit` before it trains.
@@ -188,7 +189,8 @@ class Schedule:
         if not self._left_in_cell[cell]:
             self._shared_results.pop(cell, None)
         if search.remaining:
-            queue.offer(search, (search.trials_ahead, self.mean_seconds(search)))
+            seconds = self._times.whole_job(search.planned.row.name)
+            queue.offer(search, (search.trials_ahead, seconds))
 
     def _try_to_start(self, job: ScheduledJob) -> bool:
         """Return whether a job goes to a worker now. Otherwise it waits, or ends without one."""

@@ -1,4 +1,5 @@
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -63,3 +64,14 @@ def test_a_job_far_quieter_than_its_siblings_is_named_once(toy_data, tmp_path, c
     assert said == ([] if limited else ["bowl (official): trial 1 has been silent for 0:01:00, t"])
     assert "trial 0, running for 0:00:00, train epoch 3, dev 51.2" in line
     assert "left" not in line
+
+
+def test_a_fast_model_says_nothing_of_the_time_that_another_will_take(toy_data, tmp_path):
+    study = toy_study(toy_data, {"one": toy(), "other": toy(noise=0.1)}, trials=1, seeds=2)
+    with open_schedule(plan_of(study), tmp_path) as schedule:
+        view, said = _View(schedule, "accuracy"), []
+        for job, seconds in ((schedule.next(), 2), (schedule.next(), 600)):
+            result = execute(job.current, job.data, job.cached, "cpu")
+            schedule.finish(job, replace(result, seconds=seconds))
+            said.append(view.headline().partition(", ")[2])
+    assert said == ["over 0:00:04 left", "about 0:20:04 left"]
