@@ -18,6 +18,7 @@ from ...reports.inputs.results import (
     SettingInfo,
     SharedStage,
     Trial,
+    repeats_of,
 )
 from ...reports.wording import count, grouped, listed
 from ..corpora.duplicates import is_stand_in
@@ -95,7 +96,6 @@ def _with_settings(results: Results, snapshot: Snapshot) -> Results:
         f"{name} leaves out {listed(models)}: run the study with it to score every seed."
         for name, models in grouped((name, model) for model, name in sorted(behind)).items()
     ]
-    by_repeat = sorted(searches, key=lambda search: search.repeat)
     return replace(
         results,
         predictions=rows,
@@ -103,7 +103,7 @@ def _with_settings(results: Results, snapshot: Snapshot) -> Results:
         searches=searches,
         runs=_in_each_setting(snapshot, runs, behind),
         warnings=[*results.warnings, *notes],
-        repeats={(search.model, search.setting): search.repeat + 1 for search in by_repeat},
+        repeats=repeats_of(searches),
     )
 
 

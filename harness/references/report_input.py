@@ -10,7 +10,14 @@ from typing import TypeVar
 import pandas as pd
 
 from ...reports.errors import ReportError
-from ...reports.inputs.results import PREDICTION_COLUMNS, Look, Results, Run, SearchRecord
+from ...reports.inputs.results import (
+    PREDICTION_COLUMNS,
+    Look,
+    Results,
+    Run,
+    SearchRecord,
+    repeats_of,
+)
 from ...reports.metrics import NO_ANSWER, lower_is_better
 from ...reports.wording import listed
 from ..corpora import Corpus, load_corpus
@@ -152,7 +159,6 @@ def results_of(source: str, matches: Sequence[Match], distributions: bool = Fals
         return replace(record, setting=setting, copy_of=None if home == setting else home)
 
     searches = [placed(with_identity(s), m, entry) for m, entry in each for s in entry.searches]
-    by_repeat = sorted(searches, key=lambda search: search.repeat)
     corpora = {m.part.corpus: m.key.setting.tested_on for m in matches}
     described = (
         replace(e.model, trained_on=[corpora.get(c, c) for c in e.model.trained_on])
@@ -194,7 +200,7 @@ def results_of(source: str, matches: Sequence[Match], distributions: bool = Fals
             for m in matches
             for look in m.part.looks
         ],
-        repeats={(s.model, s.setting): s.repeat + 1 for s in by_repeat},
+        repeats=repeats_of(searches),
         extendable=False,
     )
 

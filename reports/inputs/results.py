@@ -1,6 +1,6 @@
 """The input of a report: predictions, and what is known about how they were made."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -237,3 +237,9 @@ class Results:
     margin: float | None = None
     repeats: Mapping[tuple[str, str], int] = field(default_factory=dict)
     extendable: bool = True
+
+
+def repeats_of(searches: Iterable[SearchRecord]) -> dict[tuple[str, str], int]:
+    """Return the `repeats` of `Results`, given every search that was planned."""
+    by_repeat = sorted(searches, key=lambda search: search.repeat)
+    return {(search.model, search.setting): search.repeat + 1 for search in by_repeat}
