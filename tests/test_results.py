@@ -52,9 +52,10 @@ def test_the_studies_have_every_claim_and_made_the_reference(task):
 @pytest.mark.parametrize("question", PLAN["questions"], ids=lambda question: question[2])
 def test_a_questions_study_has_its_models_and_made_its_results(question):
     _, name, *models = question
-    rows = rows_of(QUESTIONS / f"{name}.yaml")
+    files = list(QUESTIONS.glob(f"{name}*.json.gz"))  # without one, it joins the benchmark
+    rows = rows_of(QUESTIONS / f"{name}.yaml", *([] if files else ["benchmark"]))
     assert set(models) <= rows.keys()
-    for file in QUESTIONS.glob(f"{name}*.json.gz"):
+    for file in files:
         assert_made_by(rows, read_parts(file))
 
 

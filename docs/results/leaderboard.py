@@ -47,6 +47,10 @@ def score_with_rank(rank: Any) -> str:
     return f"{PERCENT.score(rank.mean)}<sup>({place(rank)})</sup>"
 
 
+def minutes(rank: Any) -> str:
+    return MISSING if math.isnan(rank.minutes) else f"{rank.minutes:.0f}"
+
+
 def ranking_table(task: str, figure: Path | None) -> str:
     """Return the table of a task. With `figure`, also draw its scores against their cost."""
     ranked = report(task, PLAN["corpora"])
@@ -58,10 +62,11 @@ def ranking_table(task: str, figure: Path | None) -> str:
         scores = [score_with_rank(own[model]) if model in own else MISSING for own in each]
         about = [f"`{model}`", escape(anywhere[model].supervision)]
         if rank := overall.get(model):
-            minutes = MISSING if math.isnan(rank.minutes) else f"{rank.minutes:.0f}"
-            rows.append([place(rank), *about, PERCENT.score(rank.mean), *scores, minutes])
+            rows.append([place(rank), *about, PERCENT.score(rank.mean), *scores, minutes(rank)])
         else:
-            rows.append([MISSING, *about, MISSING, *scores, MISSING])
+            first = next(c for c, own in zip(corpora, each, strict=True) if model in own)
+            cost = f"{minutes(anywhere[model])} on {CORPORA[first]}"
+            rows.append([MISSING, *about, MISSING, *scores, cost])
     if figure:
         with tempfile.TemporaryDirectory() as scratch:
             (drawn,) = (p for p in ranked.save_figures(scratch, "png") if "cost" in p.stem)
