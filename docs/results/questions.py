@@ -3,31 +3,38 @@
 A study without an exported file has its rows in `reference:benchmark`.
 """
 
-from claims import PLAN, Claim, judged, result_cells
+from claims import PLAN, Claim, judged, report as benchmark_report, result_cells
 from inputs import HERE, place_of, table
 
 from discotune.harness import compare
-from discotune.harness.references.reference_file import read_parts, read_reference
+from discotune.harness.references.reference_file import read_parts
 from discotune.harness.study.study_file import Overrides, load_study
+from discotune.reports import Report
 from discotune.reports.scales import scale_of
 from discotune.reports.wording import MISSING
 
 FOLDER = HERE / "questions"
 
 
+def report_of(name: str, pair: list[str]) -> Report | None:
+    """Compare two models of a study with the first of them. None unless both have been run."""
+    study = load_study(FOLDER / f"{name}.yaml", Overrides()).study
+    files = sorted(FOLDER.glob(f"{name}*.json.gz"))  # a long study is run and exported in pieces
+    if not files:
+        return benchmark_report(str(study.task), study.corpora, pair)
+    done = {own.model.name for file in files for part in read_parts(file) for own in part.models}
+    if not done.issuperset(pair):
+        return None
+    data = [place_of(corpus.path) for corpus in study.corpora.values()]
+    return compare(*files, data=data, models=pair, baseline=pair[0], margin=study.margin)
+
+
 def answer(text: str, name: str, model: str, baseline: str) -> tuple[Claim, list[str]]:
     """Return one question's comparison, and the two models' mean scores over the corpora."""
     text = f"[{text}](results/questions/{name}.yaml)"
-    files = sorted(FOLDER.glob(f"{name}*.json.gz"))  # a long study is run and exported in pieces
-    parts = [part for file in files for part in read_parts(file)] or read_reference("benchmark")
-    done = {own.model.name for part in parts for own in part.models}
-    if not {model, baseline} <= done:
+    if (found := report_of(name, [baseline, model])) is None:
         return Claim(text, model, baseline, "", None), [MISSING] * 2
-    study = load_study(FOLDER / f"{name}.yaml", Overrides()).study
-    data = [place_of(corpus.path) for corpus in study.corpora.values()]
-    pair, sources = [baseline, model], files or ["reference:benchmark"]
-    found = compare(*sources, data=data, models=pair, baseline=baseline, margin=study.margin)
-    row = (found.overall if len(data) > 1 else found.comparisons).iloc[0]
+    row = (found.overall if len(found.comparisons) > 1 else found.comparisons).iloc[0]
     means = found.summary.groupby("model")["mean"].mean()
     scores = [scale_of(row.metric).score(means[own]) for own in (model, baseline)]
     return Claim(text, model, baseline, "", row), scores
