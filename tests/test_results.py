@@ -25,7 +25,9 @@ STUDIES = {"level1": [QUESTIONS / "encoder.yaml", "benchmark"], "level2": ["benc
 def rows_of(*studies):
     """Each row of the studies, with its budget of trials."""
     loaded = (load_study(study, Overrides()) for study in studies)
-    return {row.name: (row, one.study.search.trials) for one in loaded for row in make_rows(one)}
+    return {
+        row.name: (row, one.study.search.trial_budget) for one in loaded for row in make_rows(one)
+    }
 
 
 def assert_made_by(rows, parts):
