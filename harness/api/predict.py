@@ -200,7 +200,7 @@ def _winner(
     for run in runs:
         if setting in snapshot.settings_of(run["search"]):
             by_model.setdefault(run["model"], []).append(run)
-    rules = {info["row"]["selection"] for info in snapshot.info.values()}
+    rules = {info["row"]["selection"] == "source-dev" for info in snapshot.info.values()}
     corpora = {frozenset(_trained_on(snapshot, own[0])) for own in by_model.values()}
     if len(by_model) > 1 and (len(rules) > 1 or len(corpora) > 1):
         raise InputError(

@@ -63,8 +63,8 @@ def publish(folder: Path, name: str) -> None:
     for part in parts_of(snapshot)[0]:
         path = reference_file.HOME / name / part.file_name
         (stored,) = read_parts(path) if path.exists() else [replace(part, models=[])]
-        design = ("digest", "relations", "labels", "metric", "scoring", "seeds", "folds")
-        design += ("own_seeds", "tuned_once")
+        design = ["digest", "relations", "labels", "metric", "scoring", "seeds", "folds"]
+        design += ["own_seeds", "tuned_once"]
         if unlike := [key for key in design if getattr(stored, key) != getattr(part, key)]:
             raise InputError(f"{part.title} of {folder} differs in {unlike[0]} from {path.name}.")
         have = {entry.model.name for entry in stored.models}

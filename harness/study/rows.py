@@ -91,10 +91,10 @@ class Row:
     def info(self) -> ModelInfo:
         variations = self.variations()
         rules = {self.model.selection(params) for params in variations}
-        selection = "source-dev" if rules == {"source-dev"} else "target-dev"
         # A user's code may read dev as it likes. A built-in model needs a search or epochs for it.
         has_epochs = any(step.params.get("max_epochs") for step in self.steps())
         uses_dev = bool(self.space) or has_epochs or not self.model.is_built_in
+        selection = "source-dev" if rules == {"source-dev"} else "target-dev" if uses_dev else ""
         return ModelInfo(
             name=self.name,
             registered=self.model.name,
@@ -102,7 +102,7 @@ class Row:
             sweep=dict(self.sweep),
             deterministic=all(map(self.model.deterministic, variations)),
             trains_on_target_labels=any(map(self.model.trains_on_target_labels, variations)),
-            selection=selection if uses_dev else "",
+            selection=selection,
             description=self.description,
             trained_on=list(self.train_on),
             label_share=max(step.needs.implicit for step in self.steps()),

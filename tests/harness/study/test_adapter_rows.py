@@ -46,6 +46,9 @@ def test_a_row_without_search_or_epochs_is_not_marked_as_selected_on_dev():
         stopped={"model": "source-only", "lr": 1e-3, "batch_size": 8},
     )
     assert [row.info().selected_on_target for row in rows] == [False, True, False, True, True]
+    # Its dev scores are still on explicit relations, which `predict` must know.
+    (row,) = rows_of(untuned=explicit | {"balanced": True, "selection": "source-dev"})
+    assert row.info().selection == "source-dev"
 
 
 def test_an_untrained_row_searches_no_learning_rate():
