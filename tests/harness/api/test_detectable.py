@@ -80,6 +80,7 @@ def test_a_distance_is_in_its_own_unit(tmp_path):
     assert "points" not in str(found)
 
 
+@pytest.mark.slow
 def test_a_folder_gives_its_variances_and_the_cost_of_a_look(tmp_path, caplog):
     source, out = study(corpus(tmp_path / "c.csv")), tmp_path / "out"
     simulate(source, out)

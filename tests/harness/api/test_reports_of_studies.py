@@ -44,6 +44,7 @@ def test_the_line_in_the_audit_widens_the_range_and_keeps_the_trials(toy_data, t
     assert "we widened the space of my bowl after 4 trials" in compare(tmp_path).methods
 
 
+@pytest.mark.slow
 def test_exported_predictions_give_the_studys_scores(two, tmp_path):
     simulate(two | {"settings": ["one:cv", "two:official"]}, tmp_path / "s")
     command("export", tmp_path / "s", "predictions", "--out", tmp_path / "p.jsonl")

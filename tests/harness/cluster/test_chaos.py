@@ -84,12 +84,13 @@ def survivors(session):
     return list(filter(in_session, psutil.process_iter()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "signals",
     [
         [signal.SIGKILL],
-        pytest.param([signal.SIGKILL, signal.SIGINT, signal.SIGTERM], marks=pytest.mark.slow),
-        pytest.param([signal.SIGKILL] * 20, marks=pytest.mark.slow),
+        [signal.SIGKILL, signal.SIGINT, signal.SIGTERM],
+        [signal.SIGKILL] * 20,
     ],
     ids=["one", "three", "twenty"],
 )

@@ -55,6 +55,7 @@ def mixed_study(folder, **resources):
     return study_in(folder, models, search={"trials": 4}, resources=resources)
 
 
+@pytest.mark.slow
 def test_each_row_gets_its_own_resources_and_keeps_its_worker(tmp_path):
     # With wait_for_nodes, a request for `half` waits in Ray while the other two rows train.
     study, jobs = mixed_study(tmp_path, wait_for_nodes=True), Jobs()

@@ -43,6 +43,7 @@ def test_a_trial_waits_only_for_results_that_it_uses(toy_data, tmp_path, options
     assert outcome.most_at_once == at_once
 
 
+@pytest.mark.slow
 def test_one_slot_and_24_give_the_same_json(toy_data, tmp_path):
     common = {"max_epochs": 3, "noise": 0.2}
     models = {"bowl": toy(**common), "tower": toy("Tower", x=0.6, **common), "majority": None}

@@ -30,6 +30,7 @@ def test_each_repeat_and_fold_has_its_own_samples_and_seeds_which_models_share(s
     assert (seeds[0], seeds[len(bowl)]) == (1_000_000, 0)
 
 
+@pytest.mark.slow
 def test_grown_or_interrupted_it_scores_as_if_run_straight_through(study, tmp_path):
     simulate(study, tmp_path / "straight", repeats=3)
     simulate(study, tmp_path / "grown")
@@ -48,6 +49,7 @@ def test_fewer_repeats_hide_none_that_has_begun(study, tmp_path):
     assert status(tmp_path)["state"] == "finished"
 
 
+@pytest.mark.slow
 def test_a_new_repeat_gets_the_budget_that_the_others_have_spent(study, tmp_path):
     simulate(study, tmp_path, trials=4, seeds=3)
     simulate(study, tmp_path, repeats=2)

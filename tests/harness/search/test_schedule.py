@@ -50,6 +50,7 @@ def test_slots_order_crashes_and_the_cache_change_nothing(
     assert (essence(folder), compare(folder).render("json")) == undisturbed
 
 
+@pytest.mark.slow
 def test_growing_a_study_ends_where_the_large_one_does(toy_data, tmp_path, undisturbed):
     study = rich_study(toy_data)
     simulate(study, tmp_path, trials=1, seeds=1, models=["bowl"])
