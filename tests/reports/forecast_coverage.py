@@ -132,7 +132,8 @@ def benchmark_cases(settings, corpora, metrics=METRICS):
     ranges = {}
     for task, metric in metrics.items():
         own = [settings[corpus, task] for corpus in corpora if (corpus, task) in settings]
-        for a, b in combinations(own[0].models if own else (), 2):
+        models = [m for m in own[0].models if all(m in s.models for s in own)] if own else []
+        for a, b in combinations(models, 2):
             pairs = [Pair(s, metric, s.models[a], s.models[b]) for s in own]
             x, y = sides = planned(pairs[0])
             kind = (
