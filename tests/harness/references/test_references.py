@@ -2,6 +2,7 @@
 
 import gzip
 import shutil
+from dataclasses import replace
 
 import pytest
 from pandas.testing import assert_frame_equal
@@ -126,6 +127,19 @@ def test_a_later_piece_adds_its_finished_models_and_changes_none(home, tmp_path)
     simulate(later, tmp_path, models=["new"], seeds=2)
     with pytest.raises(InputError, match="extended after"):
         publish(tmp_path, "grown")
+
+
+@pytest.mark.parametrize("key", ["tuned_once", "own_seeds"])
+def test_a_piece_that_was_tuned_or_seeded_otherwise_is_not_added(home, key):
+    """A part states these once for all its models, so the new ones would get the wrong test."""
+    (part,) = parts.read_reference("ours")
+    unlike = replace(part, **{key: not getattr(part, key)}, models=part.models[1:])
+    path, content = home / key / part.file_name, parts.file_content([unlike], packed=True)
+    path.parent.mkdir()
+    path.write_bytes(content)
+    with pytest.raises(InputError, match=f"differs in {key}"):
+        publish(home / "theirs", key)
+    assert path.read_bytes() == content
 
 
 def test_what_ships_is_small():
