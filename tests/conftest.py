@@ -17,6 +17,8 @@ os.environ.setdefault("RAY_worker_niceness", "0")  # or tests that run beside th
 
 ROOT = Path(__file__).resolve().parent.parent
 CORPORA = Path(os.environ.get("DISCOTUNE_CORPORA", ROOT.parent / "shared" / "corpora"))
+if CORPORA.is_dir():
+    os.environ["DISCOTUNE_CORPORA"] = str(CORPORA)  # for the scripts in docs/results
 
 
 def pytest_runtest_setup(item):

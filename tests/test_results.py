@@ -13,7 +13,7 @@ from discotune.harness.references.reference_file import read_parts, read_referen
 from discotune.harness.study.rows import make_rows
 from discotune.harness.study.study_file import Overrides, load_study
 from discotune.models.text.tokens import tokenise
-from tests.conftest import CORPORA, ROOT
+from tests.conftest import ROOT
 from tests.harness.helpers import simulate
 
 RESULTS = ROOT / "docs" / "results"
@@ -52,9 +52,9 @@ def test_the_studies_have_every_claim_and_made_the_reference(task):
 
 
 @pytest.mark.parametrize("question", PLAN["questions"], ids=lambda question: question[2])
-def test_a_questions_study_has_its_models_and_made_its_results(question):
+def test_a_questions_study_has_its_models_and_made_its_results(script, question):
     _, name, *models = question
-    files = list(QUESTIONS.glob(f"{name}*.json.gz"))  # without one, it joins the benchmark
+    files = script("questions").exported_files(name)
     rows = rows_of(QUESTIONS / f"{name}.yaml", *([] if files else ["benchmark"]))
     assert set(models) <= rows.keys()
     for file in files:
@@ -65,8 +65,6 @@ def test_a_questions_study_has_its_models_and_made_its_results(question):
 def script(monkeypatch):
     """Import one of the scripts that rebuild the pages."""
     monkeypatch.syspath_prepend(RESULTS)
-    if CORPORA.is_dir():
-        monkeypatch.setenv("DISCOTUNE_CORPORA", str(CORPORA))
     return importlib.import_module
 
 

@@ -36,7 +36,9 @@ class Claim:
         return f"{self.text}: `{self.model}` \N{MINUS SIGN} `{self.baseline}`"
 
 
-def report(task: str, corpora: Collection[str], models: Sequence[str]) -> Report | None:
+def report(
+    task: str, corpora: Collection[str], models: Sequence[str], margin: float | None
+) -> Report | None:
     """Compare the models with the first one. None unless all have been run on each corpus."""
     kept = []
     for match in map(shipped(task).get, corpora):
@@ -45,7 +47,7 @@ def report(task: str, corpora: Collection[str], models: Sequence[str]) -> Report
             return None
         kept.append(replace(match, part=replace(match.part, models=finished)))
     results = results_of("reference:benchmark", kept)
-    return compare([results], baseline=models[0], margin=PLAN["margin"])
+    return compare([results], baseline=models[0], margin=margin)
 
 
 def families() -> dict[str, list[Claim]]:
@@ -54,7 +56,7 @@ def families() -> dict[str, list[Claim]]:
 
 def _claims(family: dict[str, Any]) -> Iterator[Claim]:
     for text, model, baseline, published in family["claims"]:
-        found = report(family["task"], PLAN["corpora"], [baseline, model])
+        found = report(family["task"], PLAN["corpora"], [baseline, model], PLAN["margin"])
         row, each = (found.overall.iloc[0], found.comparisons.difference) if found else (None, ())
         yield Claim(text, model, baseline, published, row, list(each))
 

@@ -3,9 +3,8 @@
 import math
 import shutil
 import tempfile
-from collections import ChainMap, Counter
+from collections import Counter
 from collections.abc import Collection
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -54,22 +53,26 @@ def minutes(rank: Any) -> str:
 def ranking_table(task: str, figure: Path | None) -> str:
     """Return the table of a task. With `figure`, also draw its scores against their cost."""
     ranked = report(task, PLAN["corpora"])
-    corpora = [corpus for corpus in CORPORA if corpus in shipped(task)]
-    overall, each = ranks_of(ranked), [ranks_of(report(task, [corpus])) for corpus in corpora]
-    anywhere = ChainMap(overall, *each)
-    rows = []
-    for model in dict.fromkeys(chain(overall, *each)):
-        scores = [score_with_rank(own[model]) if model in own else MISSING for own in each]
-        about = [f"`{model}`", escape(anywhere[model].supervision)]
-        if rank := overall.get(model):
-            rows.append([place(rank), *about, PERCENT.score(rank.mean), *scores, minutes(rank)])
-        else:
-            first = next(c for c, own in zip(corpora, each, strict=True) if model in own)
-            cost = f"{minutes(anywhere[model])} on {CORPORA[first]}"
-            rows.append([MISSING, *about, MISSING, *scores, cost])
+    each = {
+        title: ranks_of(report(task, [corpus]))
+        for corpus, title in CORPORA.items()
+        if corpus in shipped(task)
+    }
+
+    def cells(rank: Any, position: str, mean: str, cost: str) -> list[str]:
+        model = rank.model
+        scores = [score_with_rank(own[model]) if model in own else MISSING for own in each.values()]
+        return [position, f"`{model}`", escape(rank.supervision), mean, *scores, cost]
+
+    rows = {
+        model: cells(rank, place(rank), PERCENT.score(rank.mean), minutes(rank))
+        for model, rank in ranks_of(ranked).items()
+    }
+    for title, ranks in each.items():  # models without an overall rank come last
+        for model, rank in ranks.items():
+            rows.setdefault(model, cells(rank, MISSING, MISSING, f"{minutes(rank)} on {title}"))
     if figure:
         with tempfile.TemporaryDirectory() as scratch:
             (drawn,) = (p for p in ranked.save_figures(scratch, "png") if "cost" in p.stem)
             shutil.copy(drawn, figure)
-    header = ["Rank", "Model", "Supervision", "Mean", *map(CORPORA.get, corpora), "Minutes"]
-    return table(header, rows)
+    return table(["Rank", "Model", "Supervision", "Mean", *each, "Minutes"], list(rows.values()))

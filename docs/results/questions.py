@@ -1,7 +1,6 @@
-"""Answer the questions of claims.yaml by the studies and exported results in questions/.
+"""Answer the questions of claims.yaml by the studies and exported results in questions/."""
 
-A study without an exported file has its rows in `reference:benchmark`.
-"""
+from pathlib import Path
 
 from claims import PLAN, Claim, judged, report as benchmark_report, result_cells
 from inputs import HERE, place_of, table
@@ -16,12 +15,16 @@ from discotune.reports.wording import MISSING
 FOLDER = HERE / "questions"
 
 
+def exported_files(name: str) -> list[Path]:
+    """Return a study's exported pieces. Without any, its rows are in `reference:benchmark`."""
+    return sorted(FOLDER.glob(f"{name}*.json.gz"))
+
+
 def report_of(name: str, pair: list[str]) -> Report | None:
     """Compare two models of a study with the first of them. None unless both have been run."""
     study = load_study(FOLDER / f"{name}.yaml", Overrides()).study
-    files = sorted(FOLDER.glob(f"{name}*.json.gz"))  # a long study is run and exported in pieces
-    if not files:
-        return benchmark_report(str(study.task), study.corpora, pair)
+    if not (files := exported_files(name)):
+        return benchmark_report(str(study.task), study.corpora, pair, study.margin)
     done = {own.model.name for file in files for part in read_parts(file) for own in part.models}
     if not done.issuperset(pair):
         return None

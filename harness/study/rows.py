@@ -94,7 +94,12 @@ class Row:
         # A user's code may read dev as it likes. A built-in model needs a search or epochs for it.
         has_epochs = any(step.params.get("max_epochs") for step in self.steps())
         uses_dev = bool(self.space) or has_epochs or not self.model.is_built_in
-        selection = "source-dev" if rules == {"source-dev"} else "target-dev" if uses_dev else ""
+        if rules == {"source-dev"}:
+            selection = "source-dev"
+        elif uses_dev:
+            selection = "target-dev"
+        else:
+            selection = ""
         return ModelInfo(
             name=self.name,
             registered=self.model.name,

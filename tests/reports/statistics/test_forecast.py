@@ -24,8 +24,8 @@ def test_the_range_holds_most_simulated_studies(simulation):
 
 
 @pytest.mark.slow
-def test_the_range_holds_most_of_the_benchmarks_comparisons(corpora, monkeypatch):
-    monkeypatch.setenv("DISCOTUNE_CORPORA", str(corpora))
+@pytest.mark.usefixtures("corpora")
+def test_the_range_holds_most_of_the_benchmarks_comparisons():
     settings = forecast_coverage.benchmark()
     for names in (["gdtb"], ["ted-cdb"], ["gdtb", "ted-cdb"]):
         covered, ratio = coverage(forecast_coverage.benchmark_cases(settings, names))
