@@ -8,11 +8,9 @@ import pytest
 from ruamel.yaml import YAML
 
 from discotune import harness
-from discotune.harness.references.earlier_release import LONG_ARG1, is_earlier
 from discotune.harness.references.reference_file import read_parts, read_reference
 from discotune.harness.study.rows import make_rows
 from discotune.harness.study.study_file import Overrides, load_study
-from discotune.models.text.tokens import tokenise
 from tests.conftest import ROOT
 from tests.harness.helpers import simulate
 
@@ -34,13 +32,12 @@ def assert_made_by(rows, parts):
     assert parts
     for shipped in (shipped for part in parts for shipped in part.models):
         row, trials = rows[shipped.model.name]
-        # The page and the audit name these corrections.
-        corrected = {"max_length", "pretrain_patience"} if is_earlier(shipped) else set()
         for search in shipped.searches:
             assert search.budget_trials == trials
             assert search.space == {name: shape.model_dump() for name, shape in row.space.items()}
             now = row.configuration(search.trials[search.winner].params)
-            assert {key for key, value in search.chosen.items() if now[key] != value} <= corrected
+            assert search.identity  # an earlier release recorded none
+            assert {key: now[key] for key in search.chosen} == search.chosen
 
 
 @pytest.mark.parametrize("task", STUDIES)
@@ -121,9 +118,3 @@ def test_no_submission_replaces_or_renames_another_row(script, mine, tmp_path, m
     monkeypatch.setattr(board, "submitted_files", lambda: [tmp_path / "x.json"])
     with pytest.raises(SystemExit, match="Two files have a model 'majority' in gdtb:cv"):
         board.report("level1", ["gdtb"])
-
-
-def test_the_counts_of_long_arguments_are_those_of_the_corpora(script, corpora):
-    for name, counts in LONG_ARG1.items():
-        scored = [r for r in script("inputs").corpus_named(name).relations if r.type == "implicit"]
-        assert (sum(len(tokenise(r.arg1)) > 80 for r in scored), len(scored)) == counts

@@ -1,4 +1,4 @@
-"""How the shipped models that an earlier release trained differ from those of this release."""
+"""How the models in an earlier release's reference file differ from those of this release."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,8 +11,6 @@ RELEASE = "305e784"
 # These models train the same in both releases. The others are networks or use an encoder.
 _UNCHANGED = ("majority", "linear", "ji2015")
 _WITH_A_FIRST_STAGE = ("autoencoder", "seq2seq-no-memory", "seq2seq")
-# By corpus: the implicit relations whose Arg1 has over 80 tokens, and all implicit relations.
-LONG_ARG1 = {"gdtb": (7, 4778), "ted-cdb": (61, 6673), "discogem": (949, 6499)}
 
 
 def is_earlier(shipped: ReferenceModel) -> bool:
@@ -35,11 +33,9 @@ def model_differences(source: str, part: ReferencePart) -> Iterator[str]:
     networks = [m.name for m in models if m.registered not in (*_UNCHANGED, "frozen-encoder")]
     changes = []
     if networks:
-        counts = LONG_ARG1.get(part.corpus)
-        share = f"; {counts[0]:,} of {counts[1]:,} implicit relations have more" if counts else ""
         changes.append(
             f"For {count(len(networks), 'network')} ({listed(networks, 20)}) it kept the first 80 "
-            f"tokens of Arg1, where this release keeps the last 80{share}."
+            "tokens of Arg1, where this release keeps the last 80."
         )
     if encoders:
         changes.append(
